@@ -1,0 +1,29 @@
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+add_library(weft_tools STATIC common/job_view.c)
+target_include_directories(weft_tools PUBLIC .)
+target_link_libraries(weft_tools PUBLIC weft_base)
+
+file(GLOB sources CONFIGURE_DEPENDS mpiexec/*.c)
+add_executable(mpiexec ${sources})
+target_link_libraries(mpiexec PRIVATE weft_tools)
+install(TARGETS mpiexec RUNTIME DESTINATION bin)
+
+add_subdirectory(weft)
+
+function(weft_wrapper name VARIABLE COMPILER)
+    set(bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    configure_file(${PROJECT_SOURCE_DIR}/tools/mpicc/mpicc.in ${bin}/${name} @ONLY)
+    install(PROGRAMS ${bin}/${name} DESTINATION bin)
+endfunction()
+
+function(weft_alias name original)
+    set(bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    file(CREATE_LINK ${original} ${bin}/${name} SYMBOLIC)
+    install(FILES ${bin}/${name} DESTINATION bin)
+endfunction()
+
+weft_wrapper(mpicc WEFT_CC cc)
+weft_wrapper(mpicxx WEFT_CXX c++)
+weft_alias(mpic++ mpicxx)
+weft_alias(mpirun mpiexec)

@@ -1,0 +1,74 @@
+/* mpiexec is two processes: this one, which the user sees and may kill, and the agent, which runs the job. Each
+ * clears up if the other dies, so nothing is left however the job ends. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/tunable.h"
+#include "mpiexec/agent.h"
+#include "mpiexec/processes.h"
+
+static void check_settings(const options *o)
+{
+    unsetenv("WEFT_JOB"); /* this may itself be a rank of another job */
+    for (int64_t index = 0; index < o->programs.count; index++) {
+        word_list settings = {0};
+        for (int64_t i = 0; i < o->programs.items[index].settings.count; i++)
+            WEFT_PUSH(&settings, o->programs.items[index].settings.items[i]);
+        WEFT_PUSH(&settings, NULL);
+        if (weft_tunables_load(settings.items))
+            refuse("%s", weft_error_cause(WEFT_ERR_ARG));
+        free(settings.items);
+    }
+    if (weft_tunables_load(environ))
+        refuse("%s", weft_error_cause(WEFT_ERR_ARG));
+}
+
+/* Passes signals to the agent until it ends, and returns the job's status. */
+static int attend(pid_t agent, int control, const sigset_t *signals)
+{
+    int how;
+    while (waitpid(agent, &how, WNOHANG) == 0) {
+        siginfo_t info;
+        if (sigwaitinfo(signals, &info) < 0 || info.si_signo == SIGCHLD || info.si_signo == SIGPIPE)
+            continue;
+        bool from_terminal = info.si_code == SI_KERNEL && (info.si_signo == SIGINT || info.si_signo == SIGQUIT);
+        unsigned char order = (unsigned char)(info.si_signo + 128 * from_terminal);
+        if (write(control, &order, 1) < 0)
+            continue; /* the agent has just ended */
+    }
+    if (WIFEXITED(how))
+        return WEXITSTATUS(how);
+    fprintf(stderr, "mpiexec: its agent was ended by signal %d (%s)\n", WTERMSIG(how), strsignal(WTERMSIG(how)));
+    end_descendants();
+    return 128 + WTERMSIG(how);
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed standard descriptor would be taken by the next file opened, and then be written to. */
+    for (int file = 0; file <= STDERR_FILENO; file++)
+        if (fcntl(file, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return 2;
+    static options o;
+    o = options_parse(argc, argv);
+    check_settings(&o);
+    sigset_t signals = agent_signals(), original;
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &original);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int control[2];
+    pid_t agent = pipe2(control, O_CLOEXEC) ? -1 : fork();
+    if (agent < 0)
+        refuse("cannot start the job: %m");
+    close(control[agent ? 0 : 1]);
+    if (agent)
+        return attend(agent, control[1], &signals);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "weft-agent");
+    _exit(agent_run(&o, control[0], &original));
+}
