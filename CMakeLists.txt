@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.18)
+project(Weft VERSION 0.1.0 LANGUAGES C)
+
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+option(WEFT_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+    message(FATAL_ERROR "Weft runs on Linux, on x86-64 and AArch64")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+find_package(Python3 3.10 REQUIRED)
+
+# The build folder is itself a usable prefix.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE WEFT_RELEASE="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -pthread $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+add_link_options(-pthread)
+if(WEFT_SANITIZE)
+    set(WRAPPER_FLAGS -fsanitize=${WEFT_SANITIZE})
+    add_compile_options(${WRAPPER_FLAGS} -fno-sanitize-recover=all -O1)
+    add_link_options(${WRAPPER_FLAGS})
+endif()
+
+include(FeatureSummary)
+
+# Adds each folder of the current one that has a CMakeLists.txt.
+macro(weft_add_subfolders)
+    file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+    foreach(list ${lists})
+        get_filename_component(folder ${list} DIRECTORY)
+        add_subdirectory(${folder})
+    endforeach()
+endmacro()
+
+add_subdirectory(tools)
+add_subdirectory(bindings)
+add_subdirectory(src)
+add_subdirectory(examples)
+if(WEFT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+
+add_feature_info(tests WEFT_TESTS "run them with `make test`")
+feature_summary(WHAT ENABLED_FEATURES DISABLED_FEATURES)

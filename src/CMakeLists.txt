@@ -1,0 +1,33 @@
+# The layers, lowest first. scripts/check_layers.py keeps each to those before it.
+add_library(weft_internal INTERFACE)
+target_include_directories(weft_internal INTERFACE . ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(weft_internal INTERFACE -fvisibility=hidden -fno-plt)
+
+function(weft_layer target)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+    list(FILTER sources EXCLUDE REGEX /kernels.c$)
+    add_library(${target} STATIC ${sources})
+    target_link_libraries(${target} PUBLIC weft_internal)
+endfunction()
+
+weft_layer(weft_base base bootstrap)
+weft_layer(weft_engine transport datatype message team collective rma)
+weft_layer(weft_mpi mpi)
+target_link_libraries(weft_engine PUBLIC weft_base)
+target_link_libraries(weft_mpi PUBLIC weft_engine)
+add_dependencies(weft_mpi weft_generated)
+
+function(weft_kernels name)
+    add_library(weft_kernels_${name} OBJECT datatype/kernels.c)
+    target_link_libraries(weft_kernels_${name} PRIVATE weft_internal)
+    target_compile_definitions(weft_kernels_${name} PRIVATE WEFT_KERNEL_TABLE=weft_kernels_${name})
+    target_compile_options(weft_kernels_${name} PRIVATE $<IF:$<BOOL:${WEFT_SANITIZE}>,-O1,-O3> -ffp-contract=off ${ARGN})
+    target_sources(weft_engine PRIVATE $<TARGET_OBJECTS:weft_kernels_${name}>)
+endfunction()
+
+weft_kernels(base)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    weft_kernels(avx2 -mavx2)
+    weft_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+endif()
