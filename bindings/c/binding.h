@@ -80,3 +80,5 @@ weft_errhandler_caller weft_c_call_errhandler;
 weft_query_caller weft_c_call_query;
 weft_free_caller weft_c_call_free;
 weft_cancel_caller weft_c_call_cancel;
+weft_conversion_caller weft_c_call_conversion, weft_c_call_conversion_c;
+weft_extent_caller weft_c_call_extent;

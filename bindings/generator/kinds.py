@@ -67,6 +67,8 @@ CALLBACKS = {"User_function": "op", "Copy_function": "copy", "Delete_function": 
 CALLBACKS |= {f"{of}_{role}_attr_function": role for of in ("Comm", "Type", "Win") for role in ("copy", "delete")}
 CALLBACKS |= {f"{of}_errhandler_function": "errhandler" for of in ("Comm", "Win", "File", "Session")}
 CALLBACKS |= {f"Grequest_{role}_function": role for role in ("query", "free", "cancel")}
+CALLBACKS |= {f"Datarep_{role}_function": role for role in ("conversion", "extent")}
+WIDE_CALLBACKS = ("User_function", "Datarep_conversion_function")  # the _c form takes another type
 
 # The kinds of the parts of compound parameters, after the buffer.
 COMPOUNDS = {
@@ -92,7 +94,7 @@ class Code:
 
 def has_wide_form(procedure: Procedure) -> bool:
     kinds = {parameter.kind for parameter in procedure.parameters}
-    widened = {kind for kind, (narrow, wide) in INTEGERS.items() if narrow != wide} | {*COMPOUNDS, "User_function"}
+    widened = {kind for kind, (narrow, wide) in INTEGERS.items() if narrow != wide} | {*COMPOUNDS, *WIDE_CALLBACKS}
     return bool(kinds & widened) and "narrow" not in procedure.flags
 
 
@@ -217,7 +219,7 @@ class Translator:
         return code
 
     def callback(self, p: Parameter) -> Code:
-        role, c_type = CALLBACKS[p.kind], p.kind + "_c" * (self.wide and p.kind == "User_function")
+        role, c_type = CALLBACKS[p.kind], p.kind + "_c" * (self.wide and p.kind in WIDE_CALLBACKS)
         caller = f"weft_c_call_{role}" + "_c" * c_type.endswith("_c")
         code = Code([f"MPI_{c_type} *{p.name}"], f"weft_{role}_callback", "")
         code.argument = f"({code.core_type}){{(weft_function){p.name}, {caller}}}"

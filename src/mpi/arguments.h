@@ -61,6 +61,9 @@ typedef void weft_errhandler_caller(weft_function function, weft_subject *subjec
 typedef int weft_query_caller(weft_function function, void *extra, weft_status *status);
 typedef int weft_free_caller(weft_function function, void *extra);
 typedef int weft_cancel_caller(weft_function function, void *extra, bool complete);
+typedef int weft_conversion_caller(weft_function function, void *native, weft_type *type, int64_t count, void *stored,
+                                   int64_t position, void *extra);
+typedef int weft_extent_caller(weft_function function, weft_type *type, int64_t *extent, void *extra);
 
 #define WEFT_CALLBACK(role) \
     typedef struct { \
@@ -75,6 +78,8 @@ WEFT_CALLBACK(errhandler);
 WEFT_CALLBACK(query);
 WEFT_CALLBACK(free);
 WEFT_CALLBACK(cancel);
+WEFT_CALLBACK(conversion);
+WEFT_CALLBACK(extent);
 
 /* The header of an object that each ABI has a constant for. */
 #define WEFT_PREDEFINED(of_kind) \
