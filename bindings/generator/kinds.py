@@ -60,6 +60,9 @@ POINTERS = {
     "argc": ("int *", ""),
     "argv": ("char ***", ""),
     "arguments": ("char **", ""),
+    "strings": ("char **", ""),
+    "argvs": ("char ***", ""),
+    "errcodes": ("", "int *"),
 }
 
 # The role of each type of callback; the core keeps it as a weft_ROLE_callback.
@@ -177,9 +180,18 @@ class Translator:
             checks.append(self.reject(f"!{p.name}_->committed", handle.error, f'"{p.name} is not committed"'))
         return checks
 
+    def info_array(self, p: Parameter) -> Code:
+        wrong = f"{p.name}[i] != MPI_INFO_NULL && !weft_c_info_at({p.name}, i)"
+        rejection = self.reject(wrong, "WEFT_ERR_INFO", f'"{p.name}[%d] is freed or no info handle"', "i")
+        checks = [*self.require_pointer(p), f"for (int i = 0; i < {p.length}; i++) {rejection}"]
+        view = f"(weft_infos){{{p.name}, weft_c_info_at}}"
+        return Code([f"const MPI_Info {p.name}[]"], "weft_infos", view, checks=checks)
+
     def handle(self, p: Parameter) -> Code:
         handle, name = HANDLES[p.kind], p.name
         c_type, core = "MPI_" + handle.abi_type, f"weft_{handle.name} *"
+        if p.length and p.kind == "info":
+            return self.info_array(p)
         if p.length:
             view = f"(weft_types){{{name}, weft_c_type_at}}"
             const = "" if p.is_output else "const "
@@ -214,7 +226,7 @@ class Translator:
     def pointer(self, p: Parameter) -> Code:
         c_type = POINTERS[p.kind][p.is_output]
         code = Code([declare(c_type, p.name)], c_type, p.name)
-        if p.kind == "string" or (p.kind in ("pointer", "attribute") and p.is_output):
+        if p.kind in ("string", "strings") or (p.kind in ("pointer", "attribute") and p.is_output):
             code.checks = self.require_pointer(p)
         return code
 
