@@ -3,9 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "mpi/io/file.h"
+
 /* A predefined object's index is -1 until its handle has been looked up, and then that handle negated. */
 void *weft_c_predefined_handle(weft_object *object)
 {
+    if (object == &weft_no_file.object)
+        return MPI_FILE_NULL;
     for (int number = 0; object->index == -1 && number < WEFT_C_PREDEFINED; number++)
         if (weft_c_predefined[number] == object)
             object->index = -number;
@@ -41,6 +45,8 @@ int weft_c_reject(void *subject, int class, const char *format, ...)
 
 int weft_c_bad_handle(void *subject, int class, const char *name, const void *handle, const char *null_name)
 {
+    if (class == WEFT_ERR_FILE && !subject)
+        subject = &weft_no_file;
     if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
         int error = weft_runtime_check();
         if (error)
@@ -119,4 +125,23 @@ int weft_c_call_free(weft_function function, void *extra)
 int weft_c_call_cancel(weft_function function, void *extra, bool complete)
 {
     return function ? ((MPI_Grequest_cancel_function *)function)(extra, complete) : MPI_SUCCESS;
+}
+
+int weft_c_call_conversion(weft_function function, void *native, weft_type *type, int64_t count, void *stored,
+                           int64_t position, void *extra)
+{
+    return ((MPI_Datarep_conversion_function *)function)(native, weft_c_handle(type, NULL), (int)count, stored,
+                                                         position, extra);
+}
+
+int weft_c_call_conversion_c(weft_function function, void *native, weft_type *type, int64_t count, void *stored,
+                             int64_t position, void *extra)
+{
+    return ((MPI_Datarep_conversion_function_c *)function)(native, weft_c_handle(type, NULL), count, stored, position,
+                                                           extra);
+}
+
+int weft_c_call_extent(weft_function function, weft_type *type, int64_t *extent, void *extra)
+{
+    return ((MPI_Datarep_extent_function *)function)(weft_c_handle(type, NULL), extent, extra);
 }

@@ -19,8 +19,18 @@ class EntryPoint:
         self.procedure, self.wide = procedure, wide
         self.name = "MPI_" + procedure.name + "_c" * wide
         self.translator = Translator(abi, procedure, wide)
+        self.direct_file_errors()
         self.codes = [self.translator.translate(parameter) for parameter in procedure.parameters]
         self.returns = procedure.returns or "int"
+
+    def direct_file_errors(self) -> None:
+        """The errors of an I/O call that has no valid file go to the handler of MPI_FILE_NULL."""
+        translator = self.translator
+        if "fileless" in self.procedure.flags:
+            translator.subject = None
+            translator.owner = translator.raised_on = "&weft_no_file"
+        elif translator.subject and translator.subject.kind == "file":
+            translator.owner = translator.raised_on = f"weft_file_subject({translator.owner})"
 
     def signature(self, prefix: str = "") -> str:
         declarations = ", ".join(declaration for code in self.codes for declaration in code.declarations)
@@ -61,11 +71,13 @@ class EntryPoint:
             yield from code.variables
         for code in self.checking_order():
             yield from code.checks
-        yield f"void *subject_ = {self.translator.raised_on};"
+        raises = "raises" in self.procedure.flags  # the core function calls the handler itself
+        if not raises:
+            yield f"void *subject_ = {self.translator.raised_on};"
         yield f"int error_ = {call};"
         for code in self.codes:
             yield from code.always
-        yield "if (WEFT_UNLIKELY(error_)) return weft_raise(subject_, error_);"
+        yield f"if (WEFT_UNLIKELY(error_)) return {'error_' if raises else 'weft_raise(subject_, error_)'};"
         for code in self.codes:
             yield from code.results
         yield "return MPI_SUCCESS;"
@@ -115,7 +127,7 @@ def header(template: str, abi: Abi, entries: list[EntryPoint], version: str) -> 
 
 def chapter_source(entries: list[EntryPoint]) -> str:
     definitions = [entry.definition() for entry in entries if "written" not in entry.procedure.flags]
-    return "\n".join([NOTICE, '#include "c/binding.h"', "", *definitions])
+    return "\n".join([NOTICE, '#include "c/binding.h"', '#include "mpi/io/file.h"', "", *definitions])
 
 
 def handles_source(abi: Abi) -> str:
