@@ -1,3 +1,4 @@
+set(WEFT_TEST_SECONDS 200 CACHE STRING "The time limit of each job in a test")
 set(bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # Builds NAME.c of the current folder, with any further sources, as the program test_NAME.
@@ -17,7 +18,7 @@ function(weft_mpi_test name)
     endif()
     foreach(ranks ${test_RANKS})
         string(JOIN . title ${name} ${test_AS} ${ranks})
-        add_test(NAME ${title} COMMAND ${bin}/mpiexec --timeout 200 -n ${ranks} $<TARGET_FILE:test_${name}> ${test_ARGS})
+        add_test(NAME ${title} COMMAND ${bin}/mpiexec --timeout ${WEFT_TEST_SECONDS} -n ${ranks} $<TARGET_FILE:test_${name}> ${test_ARGS})
         set_tests_properties(${title} PROPERTIES TIMEOUT 220 ENVIRONMENT "${test_ENV}" LABELS "${test_LABELS}")
     endforeach()
 endfunction()

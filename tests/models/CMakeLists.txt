@@ -1,0 +1,1 @@
+weft_script_test(models LABELS plain)
