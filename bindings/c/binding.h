@@ -38,6 +38,12 @@ WEFT_INLINE void *weft_c_handle(void *object, void *null)
 }
 
 weft_type *weft_c_type_at(const void *handles, int64_t index);
+
+static inline weft_info *weft_c_info_at(const void *handles, int64_t index)
+{
+    return weft_c_object(((const MPI_Info *)handles)[index], WEFT_KIND_INFO);
+}
+
 int weft_c_to_int(void *handle);
 void *weft_c_from_int(int number, weft_kind kind);
 

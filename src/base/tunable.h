@@ -44,9 +44,11 @@
     CHOICE(RMA_PATH, rma_path, "auto kernel message", "How one-sided operations reach memory that is not mapped") \
     NUMBER(RMA_OFFLOAD, rma_offload, 256 << 10, 0, INT64_MAX, \
            "Least size of an MPI_Rput or MPI_Rget that the helper thread copies; 0 for none") \
+    CHOICE(NAME_SCOPE, name_scope, "job user", "Whether MPI_Lookup_name also searches the user's other jobs") \
     TEXT(CC, cc, "The compiler that mpicc runs") \
     TEXT(CXX, cxx, "The compiler that mpicxx runs") \
     TEXT(JOB, job, "Set by mpiexec: where a rank finds its launcher") \
+    NUMBER(SIZE, size, 1, 1, INT32_MAX, "Set by mpiexec: the size of MPI_COMM_WORLD") \
     NUMBER(RANK, rank, -1, -1, INT32_MAX, "Set by mpiexec: the rank in MPI_COMM_WORLD")
 
 /* SUM(name, help) counts events; PEAK(name, help) keeps the greatest value seen. */

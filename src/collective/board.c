@@ -78,9 +78,8 @@ static bool is_behind(const weft_board_op *op, int position)
            !board_has_posted(board, position, round);
 }
 
-void weft_board_nudge(const weft_board_op *op)
+void weft_board_nudge(const weft_board *board)
 {
-    const weft_board *board = op->board;
     for (int position = 0; position < board->size; position++) {
         weft_member *member = board->ranks[position].member;
         const weft_member_lane *lane = &member->lanes[board->lane->index];

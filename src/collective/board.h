@@ -57,5 +57,5 @@ bool weft_board_advance(weft_board_op *op);
 static inline bool weft_board_done(const weft_board_op *op) { return op->consumed == op->rounds; }
 
 /* Nudges the ranks that are behind; names one of them, or -1. */
-void weft_board_nudge(const weft_board_op *op);
+void weft_board_nudge(const weft_board *board);
 int weft_board_awaited_peer(const weft_board_op *op);

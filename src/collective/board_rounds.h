@@ -1,4 +1,4 @@
-/* The memory of a board, and the posting and reading of rounds. Private to board.c and board_ops.c. */
+/* The memory of a board, and the posting and reading of rounds. Private to src/collective. */
 #pragma once
 
 #include "collective/board.h"

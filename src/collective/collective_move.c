@@ -1,6 +1,7 @@
 /* The choice of algorithm for collectives that only move data. */
 #include "collective/algorithms.h"
 #include "collective/collective.h"
+#include "collective/quick.h"
 #include "collective/tiers.h"
 
 /* Positions of the tunables' words. */
@@ -345,6 +346,8 @@ void weft_plan_alltoall(weft_schedule *schedule, const weft_blocks *in, const we
 
 void weft_team_barrier(weft_team *team)
 {
+    if (weft_quick_barrier(team))
+        return;
     weft_schedule room, *schedule = weft_schedule_for(&room, team, WEFT_BLOCKING);
     weft_plan_barrier(schedule);
     weft_schedule_launch(schedule, NULL);

@@ -157,7 +157,7 @@ static void nudge(weft_task *task)
     for (const weft_step *step = &schedule->steps[schedule->finished]; step < &schedule->steps[schedule->started];
          step++) {
         if (step->kind == WEFT_STEP_BOARD) {
-            weft_board_nudge(step->op);
+            weft_board_nudge(step->op->board);
         } else if (step->kind == WEFT_STEP_RECEIVE) {
             weft_endpoint *endpoint = &weft_context_link(step->context, step->rank)->endpoint;
             endpoint->transport->nudge(endpoint, false);

@@ -6,7 +6,7 @@
 #if defined(__clang__)
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define INDEPENDENT _Pragma("GCC ivdep")
+#define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 2")
 #endif
 
 #if defined(__x86_64__)
@@ -48,15 +48,34 @@ typedef long double quad;
     KERNEL(lor_u##bits, type, (a != 0) | (b != 0)) \
     KERNEL(lxor_u##bits, type, (a != 0) ^ (b != 0))
 
+/* GCC fuses the one-loop form of this whatever it is told, so the products are rounded in a loop of their own. */
+#define COMPLEX_PRODUCT(name, type) \
+    static void name(void *out, const void *left, const void *right, int64_t bytes) \
+    { \
+        typedef type unaligned __attribute__((aligned(1))); \
+        enum { BATCH = 128 }; \
+        type straight[BATCH], crossed[BATCH]; \
+        for (size_t first = 0, parts = (size_t)bytes / sizeof(type); first < parts; first += BATCH) { \
+            const unaligned *a = (const unaligned *)left + first, *b = (const unaligned *)right + first; \
+            size_t count = parts - first < BATCH ? parts - first : BATCH; \
+            for (size_t i = 0; i < count; i += 2) { \
+                straight[i] = a[i] * b[i]; \
+                straight[i + 1] = a[i] * b[i + 1]; \
+                crossed[i] = a[i + 1] * b[i + 1]; \
+                crossed[i + 1] = a[i + 1] * b[i]; \
+            } \
+            for (size_t i = 0; i < count; i += 2) { \
+                ((unaligned *)out)[first + i] = straight[i] - crossed[i]; \
+                ((unaligned *)out)[first + i + 1] = straight[i + 1] + crossed[i + 1]; \
+            } \
+        } \
+    }
+
 #define FLOATING(name, type) \
-    typedef struct { \
-        type re, im; \
-    } complex_##name; \
     ORDERED(name, type) \
     KERNEL(sum_##name, type, a + b) \
     KERNEL(prod_##name, type, a *b) \
-    KERNEL(prod_complex_##name, complex_##name, \
-           ((complex_##name){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}))
+    COMPLEX_PRODUCT(prod_complex_##name, type)
 
 #define LOWER(a, b) (b.value < a.value || (b.value == a.value && b.index < a.index))
 #define HIGHER(a, b) (b.value > a.value || (b.value == a.value && b.index < a.index))

@@ -111,7 +111,7 @@ struct weft_lane {
     WEFT_VECTOR(weft_link *) polled;
     uint32_t lap, short_lap; /* how much of a ring's payload area large and small messages use */
     uint32_t quick_turns;    /* polls before a wait looks at the clock */
-    int64_t spin_time;
+    int64_t spin_time, yields_resume, yield_pause;
     _Atomic uint32_t polls; /* shows the helper that the application is polling */
     uint32_t vain_tests;
     int sleepers;

@@ -2,15 +2,13 @@
 
 #include "base/error.h"
 
-enum { SLAB_REQUESTS = 64 };
-
 weft_request *weft_request_refill(weft_lane *lane)
 {
-    weft_request *slab = weft_allocate_apart(SLAB_REQUESTS * sizeof *slab);
-    for (int i = 0; i < SLAB_REQUESTS; i++) {
+    weft_request *slab = weft_allocate_apart(WEFT_SLAB_REQUESTS * sizeof *slab);
+    for (int i = 0; i < WEFT_SLAB_REQUESTS; i++) {
         slab[i].lane = lane;
-        slab[i].number = (uint32_t)(lane->request_slabs.count * SLAB_REQUESTS + i);
-        slab[i].posted.node.next = i + 1 < SLAB_REQUESTS ? (weft_node *)&slab[i + 1] : NULL;
+        slab[i].number = (uint32_t)(lane->request_slabs.count * WEFT_SLAB_REQUESTS + i);
+        slab[i].posted.node.next = i + 1 < WEFT_SLAB_REQUESTS ? (weft_node *)&slab[i + 1] : NULL;
     }
     WEFT_PUSH(&lane->request_slabs, slab);
     return slab;
@@ -18,9 +16,9 @@ weft_request *weft_request_refill(weft_lane *lane)
 
 weft_request *weft_request_find(weft_lane *lane, uint32_t number)
 {
-    if (number / SLAB_REQUESTS >= lane->request_slabs.count)
+    if (number / WEFT_SLAB_REQUESTS >= lane->request_slabs.count)
         weft_fatal(WEFT_ERR_INTERN, "a packet names request %u, which does not exist", number);
-    return &lane->request_slabs.items[number / SLAB_REQUESTS][number % SLAB_REQUESTS];
+    return &lane->request_slabs.items[number / WEFT_SLAB_REQUESTS][number % WEFT_SLAB_REQUESTS];
 }
 
 void weft_request_free_slowly(weft_request *request)

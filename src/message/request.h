@@ -77,6 +77,8 @@ struct weft_request {
     void *state; /* the class's */
 };
 
+enum { WEFT_SLAB_REQUESTS = 64 };
+
 WEFT_COLD weft_request *weft_request_refill(weft_lane *lane);
 void weft_request_free_slowly(weft_request *request);
 

@@ -7,7 +7,9 @@ enum {
     QUICK_TURNS = 48,
     SPIN_TIME = 30 * WEFT_MICROSECOND,
     SHARED_CORE_SPIN_TIME = 1 * WEFT_MICROSECOND,
-    SWITCH_TIME = 2 * WEFT_MICROSECOND, /* a yield that takes this long ran another thread */
+    SWITCH_TIME = 2 * WEFT_MICROSECOND,  /* a yield that takes this long ran another thread */
+    SLICE_TIME = 700 * WEFT_MICROSECOND, /* one that takes this long ran a thread that computes */
+    LONGEST_YIELD_PAUSE = 500 * WEFT_MILLISECOND,
     NUDGE_AFTER = 20 * WEFT_MICROSECOND,
     CROWDED_NUDGE_AFTER = WEFT_MILLISECOND, /* an absent peer is more often waiting for a core than computing */
     QUOTA_SLEEP_AFTER = 20 * WEFT_MICROSECOND,
@@ -125,11 +127,17 @@ static void nudge(const weft_wait *wait)
         wait->task->class->nudge(wait->task);
 }
 
-/* Returns whether another thread got the core. */
-static bool yield_core(const weft_engine *engine, int64_t now)
+/* A yield to a thread that computes costs a whole time slice, where a sleeper would preempt it on waking. So after
+ * such a yield, waits sleep instead for a while, and for longer each time that it happens again straight away. */
+static void note_yield(weft_lane *lane, int64_t start, int64_t end)
 {
-    sched_yield();
-    return !engine->crowded && weft_clock() - now > SWITCH_TIME;
+    if (!lane->engine->crowded)
+        weft_wait_configure_lane(lane, end - start > SWITCH_TIME);
+    if (end - start < SLICE_TIME)
+        return;
+    bool again = start - lane->yields_resume < 2 * (end - start);
+    lane->yield_pause = again ? weft_clamp(4 * lane->yield_pause, SLICE_TIME, LONGEST_YIELD_PAUSE) : 0;
+    lane->yields_resume = end + lane->yield_pause;
 }
 
 /* Sleeps are bounded, so that nudges are repeated. */
@@ -149,7 +157,8 @@ WEFT_NOINLINE static void idle(weft_wait *wait)
         wait->next_nudge = now + engine->nudge_after;
     }
     int64_t waited = now - wait->since;
-    bool nudging = now >= wait->next_nudge, spinning = waited < lane->spin_time, sleepy = waited >= engine->sleep_after;
+    bool nudging = now >= wait->next_nudge, spinning = waited < lane->spin_time;
+    bool sleepy = wait->armed || waited >= engine->sleep_after || (!spinning && now < lane->yields_resume);
     if (nudging) {
         nudge(wait);
         wait->next_nudge = now + weft_min(waited, LONGEST_SLEEP / 2);
@@ -165,21 +174,20 @@ WEFT_NOINLINE static void idle(weft_wait *wait)
     weft_lock_release(&lane->lock);
     bool elsewhere = engine->lane_limit > 1 && (wait->other_lanes || !spinning || wait->turns % 16 == 0) &&
                      poll_other_lanes(lane, nudging);
-    bool core_is_shared = false;
     if (elsewhere || (spinning && !sleepy))
         weft_relax();
     else if (sleepy)
         sleep_armed(wait, waited);
     else
-        core_is_shared = yield_core(engine, now);
+        sched_yield();
     weft_lock_acquire(&lane->lock);
     if (elsewhere) {
         weft_wait_restart(wait);
     } else if (sleepy) {
         lane->counters.sleeps++;
         arm(wait);
-    } else if (!spinning && !engine->crowded) {
-        weft_wait_configure_lane(lane, core_is_shared);
+    } else if (!spinning) {
+        note_yield(lane, now, weft_clock());
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "collective/schedule.h"
 #include "mpi/constants.h"
+#include "mpi/info_array.h"
 
 typedef struct weft_subject weft_subject;
 typedef struct weft_comm weft_comm;

@@ -13,6 +13,7 @@ typedef struct {
     weft_copy_callback copy;
     weft_delete_callback delete;
     void *extra;
+    bool takes_numbers; /* its callbacks are Fortran's */
 } key;
 
 /* A subject's list has the newest first. */
@@ -20,6 +21,7 @@ typedef struct weft_attribute {
     struct weft_attribute *next;
     key *key;
     void *value;
+    bool is_number; /* Fortran set it, so C sees the address of the value */
 } attribute;
 
 /* Guards the lists. It is never held during a callback, which may use attributes itself. */
@@ -73,22 +75,24 @@ static attribute **place_of(weft_subject *subject, const key *k)
     return place;
 }
 
-static bool look_up(weft_subject *subject, const key *k, void **value)
+static void *value_of(attribute *a, bool as_number) { return a->is_number && !as_number ? &a->value : a->value; }
+
+static bool look_up(weft_subject *subject, const key *k, bool as_number, void **value)
 {
     pthread_mutex_lock(&mutex);
-    const attribute *found = *place_of(subject, k);
+    attribute *found = *place_of(subject, k);
     if (found)
-        *value = found->value;
+        *value = value_of(found, as_number);
     pthread_mutex_unlock(&mutex);
     return found;
 }
 
-static void add(weft_subject *subject, key *k, void *value)
+static void add(weft_subject *subject, key *k, void *value, bool is_number)
 {
     attribute *added = WEFT_NEW(attribute);
     k->references++;
     pthread_mutex_lock(&mutex);
-    *added = (attribute){subject->attributes, k, value};
+    *added = (attribute){subject->attributes, k, value, is_number};
     subject->attributes = added;
     pthread_mutex_unlock(&mutex);
 }
@@ -101,7 +105,7 @@ static int callback_failed(int code, const char *role)
 static int remove_attribute(weft_subject *subject, key *k)
 {
     void *value;
-    if (!look_up(subject, k, &value))
+    if (!look_up(subject, k, k->takes_numbers, &value))
         return WEFT_SUCCESS;
     int code = k->delete.call(k->delete.function, subject, number_of(k), value, k->extra);
     if (code)
@@ -124,7 +128,7 @@ int weft_mpi_set_attr(weft_subject *subject, int number, void *value)
     k->references++;
     int error = remove_attribute(subject, k);
     if (!error)
-        add(subject, k, value);
+        add(subject, k, value, false);
     drop(k);
     return error;
 }
@@ -133,7 +137,7 @@ int weft_mpi_get_attr(weft_subject *subject, int number, void *value, int *flag)
 {
     key *k;
     WEFT_TRY(find_key(number, subject->object.kind, &k));
-    *flag = look_up(subject, k, value);
+    *flag = look_up(subject, k, false, value);
     return WEFT_SUCCESS;
 }
 
@@ -142,6 +146,26 @@ int weft_mpi_delete_attr(weft_subject *subject, int number)
     key *k;
     WEFT_TRY(find_key(number, subject->object.kind, &k));
     return remove_attribute(subject, k);
+}
+
+void weft_keyval_take_numbers(int number)
+{
+    key *k = weft_object_find(WEFT_KIND_KEYVAL, (int64_t)number - FIRST_KEY);
+    k->takes_numbers = true;
+}
+
+void weft_attribute_make_number(weft_subject *subject, int number)
+{
+    pthread_mutex_lock(&mutex);
+    attribute *found = *place_of(subject, weft_object_find(WEFT_KIND_KEYVAL, (int64_t)number - FIRST_KEY));
+    if (found)
+        found->is_number = true;
+    pthread_mutex_unlock(&mutex);
+}
+
+bool weft_attribute_as_number(weft_subject *subject, int number, void **value)
+{
+    return look_up(subject, weft_object_find(WEFT_KIND_KEYVAL, (int64_t)number - FIRST_KEY), true, value);
 }
 
 int weft_attributes_clear(weft_subject *subject)
@@ -173,13 +197,14 @@ int weft_attributes_copy(weft_subject *from, weft_subject *to)
     pthread_mutex_unlock(&mutex);
     int code = WEFT_SUCCESS;
     for (int64_t i = old.count - 1; i >= 0; i--) {
-        key *k = old.items[i].key;
-        void *copy = NULL;
+        attribute *a = &old.items[i];
+        key *k = a->key;
+        void *value = value_of(a, k->takes_numbers), *copy = NULL;
         int keep = 0;
-        if (!code &&
-            !(code = k->copy.call(k->copy.function, from, number_of(k), k->extra, old.items[i].value, &copy, &keep)) &&
-            keep)
-            add(to, k, copy);
+        if (!code)
+            code = k->copy.call(k->copy.function, from, number_of(k), k->extra, value, &copy, &keep);
+        if (!code && keep) /* an exact copy stays in the language of the original */
+            add(to, k, copy == value ? a->value : copy, copy == value ? a->is_number : k->takes_numbers);
         drop(k);
     }
     free(old.items);

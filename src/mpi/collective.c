@@ -1,6 +1,7 @@
 /* MPI's collectives that move data, in all three forms: its rules for arguments, and the choice of plan. */
 #include "collective/collective.h"
 
+#include "collective/quick.h"
 #include "mpi/api.h"
 #include "mpi/intercollective.h"
 #include "mpi/topology.h"
@@ -62,6 +63,8 @@ static int check_in_place(const weft_comm *comm, const char *base, bool allowed)
 
 int weft_mpi_barrier(weft_comm *comm, weft_launch launch)
 {
+    if (launch.form == WEFT_BLOCKING && weft_quick_barrier(&comm->team))
+        return WEFT_SUCCESS;
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (comm->local)
         weft_plan_inter_barrier(schedule, comm);
@@ -72,11 +75,16 @@ int weft_mpi_barrier(weft_comm *comm, weft_launch launch)
 
 int weft_mpi_bcast(weft_data data, int root, weft_comm *comm, weft_launch launch)
 {
+    weft_buffer buffer = buffer_of(data);
+    int error = WEFT_SUCCESS;
+    if (launch.form == WEFT_BLOCKING && !buffer.layout && buffer.bytes <= WEFT_QUICK_BYTES &&
+        weft_quick_bcast(&comm->team, root, buffer.base, buffer.bytes, &error))
+        return error;
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (comm->local)
-        weft_plan_inter_bcast(schedule, comm, root, buffer_of(data));
+        weft_plan_inter_bcast(schedule, comm, root, buffer);
     else
-        weft_plan_bcast(schedule, root, buffer_of(data));
+        weft_plan_bcast(schedule, root, buffer);
     return weft_schedule_launch(schedule, launch.request);
 }
 

@@ -1,5 +1,6 @@
 /* MPI's collectives that combine data. The plans below work on packed bytes, so a type with gaps is packed first. */
 #include "collective/collective.h"
+#include "collective/quick.h"
 #include "mpi/api.h"
 #include "mpi/intercollective.h"
 #include "mpi/op.h"
@@ -72,6 +73,18 @@ WEFT_INLINE int finish(const call *c, weft_launch launch)
     return weft_schedule_launch(c->schedule, launch.request);
 }
 
+/* Returns whether the short way applied. */
+WEFT_INLINE bool reduce_quickly(const operands *o, int root, weft_comm *comm, weft_launch launch, int *error)
+{
+    weft_buffer in = weft_buffer_of(o->in == WEFT_IN_PLACE ? o->out : o->in, o->in_count, o->type->layout);
+    if (launch.form != WEFT_BLOCKING || in.bytes <= 0 || in.bytes > WEFT_QUICK_BYTES || in.layout ||
+        o->type != o->type->basic || o->op->operation >= WEFT_KERNEL_OPERATIONS || !weft_op_accepts(o->op, o->type) ||
+        !has_good_buffers(o, comm))
+        return false;
+    return weft_quick_reduce(&comm->team, root, (*weft_kernels)[o->type->element][o->op->operation], in.base, o->out,
+                             in.bytes, error);
+}
+
 int weft_mpi_reduce(const void *in, void *out, int64_t count, weft_type *type, weft_op *op, int root, weft_comm *comm,
                     weft_launch launch)
 {
@@ -83,6 +96,9 @@ int weft_mpi_reduce(const void *in, void *out, int64_t count, weft_type *type, w
                   weft_comm_is_root(comm, root) ? count : -1,
                   type ? type : &weft_type_INT,
                   op ? op : &weft_op_SUM};
+    int error = WEFT_SUCCESS;
+    if (reduce_quickly(&o, root, comm, launch, &error))
+        return error;
     WEFT_TRY(begin(&c, &room, &o, comm, launch));
     if (comm->local)
         weft_plan_inter_reduce(c.schedule, comm, root, c.in, c.out, weft_max(c.bytes, c.result.bytes));
@@ -96,7 +112,11 @@ int weft_mpi_allreduce(const void *in, void *out, int64_t count, weft_type *type
 {
     weft_schedule room;
     call c;
-    WEFT_TRY(begin(&c, &room, &(operands){in, out, count, count, type, op}, comm, launch));
+    operands o = {in, out, count, count, type, op};
+    int error = WEFT_SUCCESS;
+    if (reduce_quickly(&o, WEFT_EVERY_RANK, comm, launch, &error))
+        return error;
+    WEFT_TRY(begin(&c, &room, &o, comm, launch));
     if (comm->local)
         weft_plan_inter_allreduce(c.schedule, comm, c.in, c.out, c.bytes);
     else

@@ -106,7 +106,9 @@ static int allocate(weft_window *window, const int64_t *starts)
     window->memory = weft_commons_join(node_of(window), window->team->identity, MEMORY_KEY, window->size, total);
     for (int rank = 0; rank < window->size;
          rank++) { /* no message ever carries these addresses, so they can be local */
-        window->targets[rank].exposure.address = (uintptr_t)window->memory.address + (uint64_t)starts[rank];
+        weft_exposure *exposure = &window->targets[rank].exposure;
+        bool has_place = exposure->bytes || (window->kind == WEFT_WINDOW_ADJACENT && total > PAGE);
+        exposure->address = has_place ? (uintptr_t)window->memory.address + (uint64_t)starts[rank] : 0;
         window->targets[rank].mapped = true;
     }
     return agree(window, commit(window, starts[window->rank], window->targets[window->rank].exposure.bytes));

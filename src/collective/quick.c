@@ -1,0 +1,137 @@
+#include "collective/quick.h"
+
+#include "base/error.h"
+#include "collective/board_rounds.h"
+#include "collective/tiers.h"
+#include "message/message.h"
+#include "message/wait.h"
+
+_Static_assert((int)WEFT_QUICK_BYTES == (int)BOARD_INLINE_BYTES, "a quick post lies in its slot");
+
+/* Takes the lock and the next round, if the board is idle and has a free slot. CHOICE is the tunable's. */
+WEFT_INLINE weft_board *begin(weft_team *team, int64_t choice, bool posts)
+{
+    const weft_tiers *tiers = team->tiers;
+    weft_board *board = tiers && !tiers->count && choice <= WEFT_ON_BOARD ? tiers->whole.board : NULL;
+    if (!board)
+        return NULL;
+    weft_lock_acquire(&board->lane->lock);
+    bool idle = board->serving == board->tickets;
+    if (WEFT_LIKELY(idle))
+        board->starts[board->next_round % BOARD_SLOTS] = board->area_end;
+    if (WEFT_UNLIKELY(!idle || (posts && !board_reserve(board, board->next_round, 0)))) {
+        weft_lock_release(&board->lane->lock);
+        return NULL;
+    }
+    team->collectives++;
+    return board;
+}
+
+WEFT_INLINE void post(weft_board *board, const char *data, int64_t bytes)
+{
+    weft_copy_small(board_slot_of(board, board->position, board->next_round)->data, data, (size_t)bytes);
+    board_post(board, board->next_round, 0, bytes);
+}
+
+typedef struct {
+    weft_task task;
+    weft_board *board;
+    int position;
+} awaited_post;
+
+static void nudge(weft_task *task) { weft_board_nudge(((awaited_post *)task)->board); }
+
+static int awaited_peer(weft_task *task)
+{
+    const awaited_post *awaited = (awaited_post *)task;
+    return awaited->board->ranks[awaited->position].peer;
+}
+
+WEFT_NOINLINE static void await_slowly(weft_team *team, weft_board *board, int position)
+{
+    static const weft_task_class awaiting = {.nudge = nudge, .awaited_peer = awaited_peer};
+    awaited_post awaited = {{.class = &awaiting}, board, position};
+    board_wake_sleepers(board);
+    WEFT_WAIT_UNTIL(board_has_posted(board, position, board->next_round), .lane = board->lane,
+                    .context = &team->context, .task = &awaited.task);
+}
+
+/* Returns POSITION's slot, once it has posted. */
+WEFT_INLINE const board_slot *await(weft_team *team, weft_board *board, int position)
+{
+    for (uint32_t turns = 0; !board_has_posted(board, position, board->next_round); turns++) {
+        if (turns >= board->lane->quick_turns / 2) {
+            await_slowly(team, board, position);
+            break;
+        }
+        weft_relax();
+    }
+    return board_slot_of(board, position, board->next_round);
+}
+
+WEFT_INLINE bool end(weft_board *board, bool heard_from_all)
+{
+    if (heard_from_all)
+        board->all_done = board->next_round;
+    board_finish_round(board, board->next_round++);
+    board_wake_sleepers(board);
+    weft_lock_release(&board->lane->lock);
+    return true;
+}
+
+WEFT_INLINE bool agrees(const board_slot *slot, int64_t bytes, int *error)
+{
+    if (WEFT_UNLIKELY(slot->total != bytes))
+        *error = WEFT_FAIL(WEFT_ERR_TRUNCATE, WEFT_COLLECTIVE_MISMATCH);
+    return slot->total == bytes;
+}
+
+bool weft_quick_barrier(weft_team *team)
+{
+    weft_board *board = begin(team, weft_tunables.barrier, true);
+    if (!board)
+        return false;
+    post(board, NULL, 0);
+    for (int position = 0; position < board->size; position++)
+        if (position != board->position)
+            await(team, board, position);
+    return end(board, true);
+}
+
+bool weft_quick_bcast(weft_team *team, int root, char *data, int64_t bytes, int *error)
+{
+    weft_board *board = begin(team, weft_tunables.bcast, root == team->context.rank);
+    if (!board)
+        return false;
+    if (root == board->position) {
+        post(board, data, bytes);
+    } else {
+        const board_slot *slot = await(team, board, root);
+        if (agrees(slot, bytes, error))
+            weft_copy_small(data, slot->data, (size_t)bytes);
+    }
+    return end(board, false);
+}
+
+bool weft_quick_reduce(weft_team *team, int root, weft_kernel *kernel, const char *in, char *out, int64_t bytes,
+                       int *error)
+{
+    bool posts = root != team->context.rank, folds = !posts || root == WEFT_EVERY_RANK;
+    weft_board *board = begin(team, root == WEFT_EVERY_RANK ? weft_tunables.allreduce : weft_tunables.reduce, posts);
+    if (!board)
+        return false;
+    if (posts)
+        post(board, in, bytes);
+    if (!folds)
+        return end(board, false);
+    _Alignas(16) char sum[WEFT_QUICK_BYTES]; /* OUT may be IN */
+    const char *right = NULL;
+    for (int position = board->size - 1; position >= 0; position--) {
+        const board_slot *slot = position == board->position ? NULL : await(team, board, position);
+        const char *part = slot && agrees(slot, bytes, error) ? slot->data : in;
+        if (right)
+            kernel(position ? sum : out, part, right, bytes);
+        right = right ? sum : part;
+    }
+    return end(board, true);
+}

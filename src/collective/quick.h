@@ -1,0 +1,17 @@
+/* A short way through the smallest blocking collectives: one round on the team's board, with no schedule. It makes the
+ * same posts as the general way, so ranks need not agree on which they take. Each returns false, having done
+ * nothing, when it does not apply. They take the lane's lock. */
+#pragma once
+
+#include "collective/board.h"
+
+enum { WEFT_QUICK_BYTES = 48 };
+
+bool weft_quick_barrier(weft_team *team);
+
+/* These set *ERROR if the ranks disagree about BYTES. */
+bool weft_quick_bcast(weft_team *team, int root, char *data, int64_t bytes, int *error);
+
+/* ROOT may be WEFT_EVERY_RANK. */
+bool weft_quick_reduce(weft_team *team, int root, weft_kernel *kernel, const char *in, char *out, int64_t bytes,
+                       int *error);
