@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -11,7 +13,7 @@
 #include "base/machine.h"
 
 /* Changes with the layout of anything in the file, or with the meaning of a packet. */
-#define VERSION (UINT32_C(1) << 24 | (uint32_t)sizeof(weft_member))
+#define VERSION (UINT32_C(2) << 24 | (uint32_t)sizeof(weft_member))
 #define NO_ROOM "shared memory has reached the limit on file sizes (ulimit -f)"
 #define FILE_BYTES (UINT64_C(1) << 62)
 #define HEADER_BYTES weft_round_up(sizeof(weft_node_header) + WEFT_MAX_MEMBERS * sizeof(weft_member), WEFT_GRANULE)
@@ -31,7 +33,7 @@ static uint64_t stretch(int file)
     return failed ? 0 : bytes;
 }
 
-int weft_node_create(weft_node_memory *node, int ranks)
+int weft_node_create(weft_node_memory *node, int ranks, int number)
 {
     node->file = memfd_create("weft", MFD_CLOEXEC);
     uint64_t bytes = node->file < 0 ? 0 : stretch(node->file);
@@ -43,7 +45,11 @@ int weft_node_create(weft_node_memory *node, int ranks)
     if (!header)
         return WEFT_ERR_NO_MEM;
     header->version = VERSION;
-    header->ranks = ranks;
+    header->ranks = header->member_count = header->running = ranks;
+    uint32_t salt;
+    if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt)
+        salt = (uint32_t)weft_clock();
+    header->id = (uint64_t)number << 32 | salt;
     header->file_bytes = bytes;
     header->next_offset = (uint64_t)HEADER_BYTES;
     bool known = sched_getaffinity(0, sizeof header->cpus, &header->cpus) == 0;
@@ -56,11 +62,31 @@ int weft_node_open(weft_node_memory *node, int file)
 {
     node->file = file;
     node->header = weft_node_map(node, 0, HEADER_BYTES);
-    if (!node->header)
-        return WEFT_ERR_NO_MEM;
-    if (node->header->version != VERSION)
-        return WEFT_FAIL(WEFT_ERR_OTHER, "the launcher and the library come from different versions of Weft");
-    return WEFT_SUCCESS;
+    if (node->header && node->header->version == VERSION)
+        return WEFT_SUCCESS;
+    weft_node_close(node);
+    return node->header ? WEFT_FAIL(WEFT_ERR_OTHER, "the launcher and the library come from different versions of Weft")
+                        : WEFT_ERR_NO_MEM;
+}
+
+void weft_node_close(const weft_node_memory *node)
+{
+    if (node->header)
+        weft_node_unmap(node->header, HEADER_BYTES);
+    close(node->file);
+}
+
+void weft_node_end(const weft_node_memory *node)
+{
+    node->header->over = true;
+    if (node->header->guest_count)
+        weft_node_discard(node, HEADER_BYTES, (int64_t)node->header->next_offset - HEADER_BYTES);
+}
+
+uint64_t weft_pid_space(void)
+{
+    struct stat facts;
+    return stat("/proc/self/ns/pid", &facts) ? 0 : facts.st_ino;
 }
 
 uint64_t weft_node_reserve(const weft_node_memory *node, int64_t bytes)

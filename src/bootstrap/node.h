@@ -10,7 +10,10 @@
 
 enum {
     WEFT_MAX_LANES = 16,
-    WEFT_MAX_MEMBERS = 8192,
+    WEFT_MAX_MEMBERS = 8192, /* in a job's life: a record is never used again */
+    WEFT_MAX_GUESTS = 32768,
+    WEFT_MAX_SERVICES = 1024,
+    WEFT_SERVICE_BYTES = 1024,
     WEFT_GRANULE = 65536, /* ranges start at multiples of this, the largest page size */
     WEFT_REPORT_BYTES = 1024,
     WEFT_MAX_MEETINGS = 65536,
@@ -44,6 +47,10 @@ typedef struct {
     int32_t program; /* which of the launcher's programs it runs */
     int32_t domain;  /* ranks that are bound near each other share it */
     int32_t pid;
+    uint64_t pid_space;         /* that `pid` belongs to; 0 if it is the launcher's child, whose end cannot be missed */
+    int32_t world_size, parent; /* in the first member of a spawned world: its ranks, and who ordered it */
+    _Atomic uint32_t released;  /* likewise: all of them have been started */
+    _Atomic bool ended;         /* the launcher has seen it exit */
     uint64_t cookie, cookie_address; /* prove that `pid` reaches this process */
 
     weft_member_lane lanes[WEFT_MAX_LANES];
@@ -56,17 +63,54 @@ typedef struct {
     int32_t missing;
 } weft_meeting;
 
+/* A process's name in every job. */
+typedef struct {
+    uint64_t job;
+    int64_t member;
+} weft_process;
+
+static inline int weft_process_compare(weft_process a, weft_process b)
+{
+    return a.job != b.job ? (a.job > b.job) - (a.job < b.job) : (a.member > b.member) - (a.member < b.member);
+}
+
+/* A process of another job; see guest.h. */
+typedef struct {
+    weft_process process;
+    _Atomic int32_t holds;
+    _Atomic bool finished;
+} weft_guest;
+
+/* A name that MPI_Publish_name has given to a port. */
+typedef struct {
+    char name[WEFT_SERVICE_BYTES], port[WEFT_SERVICE_BYTES];
+} weft_service;
+
+/* A job's id is the process id of what the user started, above random bits: process ids repeat across the containers
+ * that share a network namespace. */
+static inline int weft_job_number(uint64_t id) { return (int)(id >> 32); }
+
 typedef struct {
     uint32_t version;
-    int32_t ranks;
-    int32_t cores, quota; /* CPUs that the job may use, and its cgroup's worth of them */
-    int32_t launcher_pid;
+    int32_t ranks; /* of the job's first world, which has the first members */
+    uint64_t id;
+    _Atomic int32_t member_count, running; /* started so far, with spawned ones; and not yet ended */
+    _Atomic bool over;                     /* the launcher has ended the job */
+    int32_t cores, quota;                  /* CPUs that the job may use, and its cgroup's worth of them */
+    int32_t launcher_pid;                  /* 0 while a process runs without one */
     cpu_set_t cpus;
     uint64_t file_bytes;
     _Alignas(WEFT_APART) _Atomic uint64_t next_offset;
+    _Atomic uint64_t orders;      /* stack of them; see order.h */
+    _Atomic int32_t accepting;    /* threads that wait at a port, where any job may call */
+    weft_spinlock directory_lock; /* guards the services, and additions to the guests */
+    _Atomic int32_t guest_count;
+    int32_t service_count;
     weft_spinlock meetings_lock;
     int32_t meeting_count;
     weft_meeting meetings[WEFT_MAX_MEETINGS];
+    weft_guest guests[WEFT_MAX_GUESTS];
+    weft_service services[WEFT_MAX_SERVICES];
     weft_member members[];
 } weft_node_header;
 
@@ -75,9 +119,18 @@ typedef struct {
     weft_node_header *header;
 } weft_node_memory;
 
-/* Makes the memory for a job of RANKS that may use the caller's CPUs. */
-int weft_node_create(weft_node_memory *node, int ranks);
+/* Makes the memory for a job of RANKS that may use the caller's CPUs, and is known by NUMBER. */
+int weft_node_create(weft_node_memory *node, int ranks, int number);
+
+/* Takes over FILE, even on failure. */
 int weft_node_open(weft_node_memory *node, int file);
+void weft_node_close(const weft_node_memory *node);
+
+/* Marks the job as over. Other jobs may keep its memory mapped, so this empties all but the header. */
+void weft_node_end(const weft_node_memory *node);
+
+/* Tells this process's PID namespace from others; 0 if that is not known. */
+uint64_t weft_pid_space(void);
 
 /* Reserves a range, which takes no memory until it is touched. Returns 0 when the file's size limit is reached. */
 uint64_t weft_node_reserve(const weft_node_memory *node, int64_t bytes);

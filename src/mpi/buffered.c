@@ -20,11 +20,19 @@ static bool fits(const weft_send_buffer *room, int64_t bytes)
     return room->base == WEFT_BUFFER_AUTOMATIC || room->used + bytes <= room->bytes;
 }
 
+static weft_send_buffer *buffer_for(weft_comm *comm)
+{
+    if (comm->send_buffer.base)
+        return &comm->send_buffer;
+    weft_session *session = comm->session ? weft_session_find(comm->session) : NULL;
+    return session && session->send_buffer.base ? &session->send_buffer : &process_buffer;
+}
+
 int weft_buffered_send(weft_comm *comm, int dest, int tag, const weft_buffer *buffer)
 {
     static const weft_request_class buffered = {.destroy = release_copy};
     weft_context *context = &comm->team.context;
-    weft_send_buffer *room = comm->send_buffer.base ? &comm->send_buffer : &process_buffer;
+    weft_send_buffer *room = buffer_for(comm);
     if (dest == WEFT_PROC_NULL)
         return WEFT_SUCCESS;
     while (!fits(room, buffer->bytes))
@@ -120,4 +128,18 @@ int weft_mpi_comm_flush_buffer(weft_comm *comm) { return flush(&comm->send_buffe
 int weft_mpi_comm_iflush_buffer(weft_comm *comm, weft_request **request)
 {
     return start_flush(&comm->send_buffer, comm, request);
+}
+
+int weft_mpi_session_attach_buffer(weft_session *session, void *base, int64_t bytes)
+{
+    return attach(&session->send_buffer, base, bytes);
+}
+int weft_mpi_session_detach_buffer(weft_session *session, void *base, int64_t *bytes)
+{
+    return detach(&session->send_buffer, &weft_comm_COMM_SELF, base, bytes);
+}
+int weft_mpi_session_flush_buffer(weft_session *session) { return flush(&session->send_buffer, &weft_comm_COMM_SELF); }
+int weft_mpi_session_iflush_buffer(weft_session *session, weft_request **request)
+{
+    return start_flush(&session->send_buffer, &weft_comm_COMM_SELF, request);
 }

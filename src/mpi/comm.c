@@ -9,6 +9,9 @@
 /* Their kind is set only while MPI runs, so that the check of every handle also checks that. */
 weft_comm weft_comm_COMM_WORLD = {.subject.object.index = -1, .team.context.name = "MPI_COMM_WORLD"};
 weft_comm weft_comm_COMM_SELF = {.subject.object.index = -1, .team.context.name = "MPI_COMM_SELF"};
+_Atomic(weft_comm *) weft_comm_of_parents;
+
+static int universe_size;
 
 static const char *const known_hints[] = {
     "mpi_assert_no_any_tag",
@@ -38,9 +41,13 @@ static void destroy(weft_context *context)
     free(comm);
 }
 
+const weft_comm *weft_comm_of_context(const weft_context *context)
+{
+    return context->destroy == destroy ? WEFT_CONTAINER(context, weft_comm, team.context) : NULL;
+}
+
 static weft_card begin(weft_comm *comm, weft_engine *engine)
 {
-    comm->subject.object.kind = WEFT_KIND_COMM;
     comm->team.context.owner = comm;
     return weft_team_begin(&comm->team, engine, destroy);
 }
@@ -51,12 +58,16 @@ void weft_comm_start(weft_engine *engine)
     weft_team_connect_job(&weft_comm_COMM_WORLD.team, engine);
     weft_card card = begin(&weft_comm_COMM_SELF, engine);
     weft_team_connect_self(&weft_comm_COMM_SELF.team, engine, &card);
+    weft_team_start_improvising(engine);
+    /* Ranks may outnumber the cores, so there is always room to spawn one more. */
+    const weft_node_header *node = engine->job->node.header;
+    universe_size = (int)weft_max(weft_min(node->cores, node->quota), engine->job->size + 1);
 }
 
 weft_comm *weft_comm_begin(const weft_comm *parent, bool inter, weft_comm_cards *cards)
 {
     weft_comm *comm = weft_allocate(sizeof *comm);
-    *comm = (weft_comm){0};
+    *comm = (weft_comm){.subject.object.kind = WEFT_KIND_COMM, .session = parent->session};
     cards->card = begin(comm, weft_runtime.engine);
     weft_subject_inherit_errhandler(&comm->subject, &parent->subject);
     if (inter) {
@@ -70,11 +81,8 @@ void weft_comm_abandon(weft_comm *comm) { destroy(&comm->team.context); }
 
 void weft_comm_release(weft_comm *comm)
 {
-    weft_lane *lane = comm->team.context.lane;
     comm->subject.object.kind = WEFT_KIND_NONE;
-    weft_lock_acquire(&lane->lock);
-    weft_context_drop(&comm->team.context);
-    weft_lock_release(&lane->lock);
+    weft_team_release(&comm->team);
 }
 
 int weft_mpi_comm_free(weft_comm **comm)
@@ -83,6 +91,8 @@ int weft_mpi_comm_free(weft_comm **comm)
         return WEFT_FAIL(WEFT_ERR_COMM, "comm is %s, which cannot be freed",
                          *comm == &weft_comm_COMM_SELF ? "MPI_COMM_SELF" : "MPI_COMM_WORLD");
     WEFT_TRY(weft_attributes_clear(&(*comm)->subject));
+    if (*comm == weft_comm_of_parents)
+        weft_comm_of_parents = NULL;
     weft_comm_release(*comm);
     *comm = NULL;
     return WEFT_SUCCESS;
@@ -93,6 +103,14 @@ int weft_comm_require(const weft_comm *comm, bool inter)
     if (!comm->local == inter)
         return WEFT_FAIL(WEFT_ERR_COMM, "this call needs an %scommunicator", inter ? "inter" : "intra");
     return WEFT_SUCCESS;
+}
+
+int weft_comm_require_one_job(const weft_comm *comm)
+{
+    if (!comm->local && comm->team.has_guests)
+        return WEFT_FAIL(WEFT_ERR_UNSUPPORTED_OPERATION,
+                         "the communicator spans jobs that were started separately, which share only messages");
+    return weft_comm_require(comm, false);
 }
 
 int weft_mpi_comm_size(weft_comm *comm, int *size)
@@ -109,7 +127,7 @@ int weft_mpi_comm_rank(weft_comm *comm, int *rank)
 
 int weft_mpi_comm_group(weft_comm *comm, weft_group **group)
 {
-    *group = weft_group_of(&weft_comm_own_team(comm)->context);
+    *group = weft_group_of(&weft_comm_own_team(comm)->context, comm->session);
     return WEFT_SUCCESS;
 }
 
@@ -128,13 +146,13 @@ int weft_mpi_comm_remote_size(weft_comm *comm, int *size)
 int weft_mpi_comm_remote_group(weft_comm *comm, weft_group **group)
 {
     WEFT_TRY(weft_comm_require(comm, true));
-    *group = weft_group_of(&comm->team.context);
+    *group = weft_group_of(&comm->team.context, comm->session);
     return WEFT_SUCCESS;
 }
 
 static int compare_teams(const weft_team *a, const weft_team *b)
 {
-    weft_group *first = weft_group_of(&a->context), *second = weft_group_of(&b->context);
+    weft_group *first = weft_group_of(&a->context, 0), *second = weft_group_of(&b->context, 0);
     int result;
     weft_mpi_group_compare(first, second, &result);
     weft_mpi_group_free(&first);
@@ -179,13 +197,8 @@ int weft_mpi_comm_set_info(weft_comm *comm, weft_info *info)
 int weft_mpi_comm_get_info(weft_comm *comm, weft_info **info)
 {
     *info = weft_hints_report(&comm->hints, known_hints);
+    weft_hints_update(*info, (const char *const[]){"mpi_hw_resource_type", "", NULL}, &comm->hints);
     return WEFT_SUCCESS;
-}
-
-int weft_mpi_comm_get_parent(weft_comm **parent)
-{
-    *parent = NULL; /* no process of a job that mpiexec started has one */
-    return weft_runtime_check();
 }
 
 static int *predefined_attribute(int key)
@@ -205,7 +218,7 @@ static int *predefined_attribute(int key)
     case WEFT_LASTUSEDCODE:
         return &weft_last_error_class;
     case WEFT_UNIVERSE_SIZE:
-        return &weft_runtime.job->size;
+        return &universe_size;
     default:
         return NULL;
     }

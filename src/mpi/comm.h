@@ -18,11 +18,19 @@ struct weft_comm {
     struct weft_topology *topology; /* one allocation */
     weft_info hints;
     weft_send_buffer send_buffer;
+    int64_t session; /* the serial number of the one that it derives from, or 0 */
 };
 
 extern weft_comm weft_comm_COMM_WORLD, weft_comm_COMM_SELF;
 
+/* What MPI_Comm_get_parent gives: NULL unless this process was spawned, and once it is freed. */
+extern _Atomic(weft_comm *) weft_comm_of_parents;
+
+/* Makes the teams of MPI_COMM_WORLD and MPI_COMM_SELF, which sessions use too. */
 void weft_comm_start(weft_engine *engine);
+
+/* The communicator whose messages CONTEXT carries, or NULL. */
+const weft_comm *weft_comm_of_context(const weft_context *context);
 
 static inline weft_team *weft_comm_own_team(weft_comm *comm) { return comm->local ? comm->local : &comm->team; }
 static inline int weft_comm_rank(const weft_comm *comm) { return comm->team.context.rank; }
@@ -54,12 +62,15 @@ WEFT_INLINE bool weft_comm_is_root(const weft_comm *comm, int root)
 
 int weft_comm_require(const weft_comm *comm, bool inter);
 
+/* Fails unless COMM is an intracommunicator whose ranks can all map the same memory. */
+int weft_comm_require_one_job(const weft_comm *comm);
+
 /* What a rank tells the others about a communicator that it has begun. */
 typedef struct {
     weft_card card, local_card;
 } weft_comm_cards;
 
-/* Begins a communicator, which inherits PARENT's error handler. */
+/* Begins a communicator, which inherits PARENT's error handler and session. */
 weft_comm *weft_comm_begin(const weft_comm *parent, bool inter, weft_comm_cards *cards);
 
 /* Frees one that was begun, and perhaps connected, but has not been used. */

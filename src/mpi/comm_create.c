@@ -1,4 +1,6 @@
 /* Making communicators. Each rank begins its own end, the ranks exchange cards, and each connects its end. */
+#include "mpi/comm_create.h"
+
 #include "collective/algorithms.h"
 #include "collective/collective.h"
 #include "mpi/api.h"
@@ -37,6 +39,18 @@ static int by_key(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->color - b->color;
 }
 
+/* A card has its sender's own number, which in another job means another process. R is from the ranks of TEAM that
+ * RANKS lists, or from all. */
+static void renumber(const roll *r, const weft_team *team, const int *ranks)
+{
+    for (int i = 0; team->has_guests && i < r->count; i++) {
+        entry *e = entry_at(r, i);
+        e->card.peer = weft_team_peer(team, ranks ? ranks[i] : i);
+        if (r->stride > INTRA_ENTRY_BYTES)
+            e->local_card.peer = e->card.peer;
+    }
+}
+
 /* Keeps the entries of COLOR, in the order of their new ranks. */
 static void select_color(roll *r, int color)
 {
@@ -69,11 +83,12 @@ static void connect_intra(weft_comm *comm, const roll *r)
     weft_team_connect(&comm->team, weft_runtime.engine, own_rank_in(r), r->count, cards, r->stride, cards);
 }
 
-/* Both groups use the lane of the leader with the lower peer number. */
+/* Both groups use the lane of the leader with the lower identity. */
 static void connect_inter(weft_comm *comm, const roll *local, const roll *remote)
 {
     const entry *ours = entry_at(local, 0), *theirs = entry_at(remote, 0);
-    weft_card first = ours->card.peer < theirs->card.peer ? ours->card : theirs->card, local_first = ours->local_card;
+    weft_card first = ours->card.identity < theirs->card.identity ? ours->card : theirs->card,
+              local_first = ours->local_card;
     local_first.lane = first.lane;
     int rank = own_rank_in(local);
     weft_team_connect(&comm->team, weft_runtime.engine, rank, remote->count, &theirs->card, remote->stride, &first);
@@ -92,16 +107,24 @@ static weft_comm *begin(const weft_comm *parent, bool inter, entry *own)
 
 /* A split in progress. It lives in its schedule. */
 typedef struct {
-    weft_comm *comm;
+    weft_comm *comm, *parent;
     entry own;
     roll local, remote;
 } split;
+
+static void renumber_split(const split *s)
+{
+    renumber(&s->local, weft_comm_own_team(s->parent), NULL);
+    if (s->parent->local)
+        renumber(&s->remote, &s->parent->team, NULL);
+}
 
 static void finish_split(void *argument)
 {
     split *s = argument;
     if (!s->comm)
         return;
+    renumber_split(s);
     select_color(&s->local, s->own.color);
     if (!s->comm->local) {
         connect_intra(s->comm, &s->local);
@@ -132,6 +155,7 @@ static weft_schedule *plan_split(weft_schedule *room, weft_comm *parent, int col
 {
     weft_schedule *schedule = weft_schedule_begin(room, &parent->team.context, form);
     split *s = weft_plan_scratch(schedule, sizeof *s);
+    s->parent = parent;
     s->own = (entry){.color = color, .key = key};
     *comm = s->comm = begin(parent, parent->local, &s->own);
     plan_exchange(schedule, parent, parent->local, &s->own, &s->local, &s->remote);
@@ -185,19 +209,6 @@ int weft_mpi_comm_idup(weft_comm *parent, weft_comm **comm, weft_request **reque
     return weft_mpi_comm_idup_with_info(parent, NULL, comm, request);
 }
 
-int weft_mpi_comm_split_type(weft_comm *parent, int type, int key, weft_info *info, weft_comm **comm)
-{
-    if (type != WEFT_UNDEFINED && (type < WEFT_COMM_TYPE_SHARED || type > WEFT_COMM_TYPE_RESOURCE_GUIDED))
-        return WEFT_FAIL(WEFT_ERR_ARG, "split_type is %d, which is not a type of split", type);
-    const char *resource = weft_info_value(info, "mpi_hw_resource_type");
-    bool guided = type == WEFT_COMM_TYPE_HW_GUIDED || type == WEFT_COMM_TYPE_RESOURCE_GUIDED;
-    bool shared = type == WEFT_COMM_TYPE_SHARED || (guided && resource && strcmp(resource, "mpi_shared_memory") == 0);
-    WEFT_TRY(weft_mpi_comm_split(parent, shared ? 0 : WEFT_UNDEFINED, key, comm));
-    if (*comm)
-        weft_comm_take_hints(*comm, info);
-    return WEFT_SUCCESS;
-}
-
 /* The ranks in PARENT of GROUP's members, which the caller frees. */
 static int locate(weft_comm *parent, const weft_group *group, int **ranks)
 {
@@ -219,47 +230,118 @@ int weft_mpi_comm_create(weft_comm *parent, weft_group *group, weft_comm **comm)
     return weft_mpi_comm_split(parent, color, group->rank, comm);
 }
 
-/* A schedule among only some ranks of PARENT. The user's TAG, made negative, keeps it apart from collectives. */
-static weft_schedule *schedule_with_tag(weft_schedule *room, weft_comm *parent, int tag)
+/* The channel's tag, made negative, keeps the schedule apart from the team's collectives. */
+static weft_schedule *schedule_on(weft_schedule *room, weft_channel channel)
 {
-    weft_schedule *schedule = weft_schedule_begin(room, &parent->team.context, WEFT_BLOCKING);
-    schedule->team = &parent->team;
-    schedule->tag = WEFT_ANY_TAG - 1 - tag % (INT32_MAX - 1);
+    weft_schedule *schedule = weft_schedule_begin(room, &channel.team->context, WEFT_BLOCKING);
+    schedule->team = channel.team;
+    schedule->tag = WEFT_ANY_TAG - 1 - channel.tag % (INT32_MAX - 1);
     return schedule;
+}
+
+int weft_comm_assemble(const weft_comm *parent, weft_channel channel, const weft_circle *circle, weft_comm **comm)
+{
+    entry own = {0};
+    *comm = begin(parent, false, &own);
+    roll all = {weft_allocate(circle->size * (int64_t)INTRA_ENTRY_BYTES), circle->size, INTRA_ENTRY_BYTES};
+    weft_schedule room, *schedule = schedule_on(&room, channel);
+    weft_blocks blocks = weft_even_bytes(all.entries, INTRA_ENTRY_BYTES);
+    weft_allgather_bruck(schedule, circle, weft_bytes(&own, INTRA_ENTRY_BYTES), &blocks);
+    int error = weft_schedule_launch(schedule, NULL);
+    if (error) {
+        weft_comm_abandon(*comm);
+        *comm = NULL;
+    } else {
+        renumber(&all, channel.team, circle->ranks);
+        connect_intra(*comm, &all);
+    }
+    free(all.entries);
+    return error;
 }
 
 int weft_mpi_comm_create_group(weft_comm *parent, weft_group *group, int tag, weft_comm **comm)
 {
-    int *ranks;
+    int *ranks, error = WEFT_SUCCESS;
     WEFT_TRY(weft_comm_require(parent, false));
     WEFT_TRY(locate(parent, group, &ranks));
-    if (group->rank == WEFT_UNDEFINED) {
-        free(ranks);
-        return WEFT_SUCCESS;
-    }
-    weft_schedule room, *schedule = schedule_with_tag(&room, parent, tag);
-    split s = {.local = new_roll(schedule, group->size, false)};
-    *comm = s.comm = begin(parent, false, &s.own);
-    weft_blocks blocks = weft_even_bytes(s.local.entries, INTRA_ENTRY_BYTES);
-    weft_allgather_bruck(schedule, &(weft_circle){group->size, group->rank, ranks, 0},
-                         weft_bytes(&s.own, INTRA_ENTRY_BYTES), &blocks);
-    weft_plan_call(schedule, finish_split, &s);
+    if (group->rank != WEFT_UNDEFINED)
+        error = weft_comm_assemble(parent, (weft_channel){&parent->team, tag},
+                                   &(weft_circle){group->size, group->rank, ranks, 0}, comm);
     free(ranks);
-    return weft_schedule_launch(schedule, NULL);
+    return error;
 }
 
-/* The leaders trade OURS for THEIRS over PEER, and each tells its group. */
-static void trade(weft_comm *parent, int leader, weft_comm *peer, int other, int tag, weft_buffer ours,
-                  weft_buffer theirs)
+/* A group of one does no collective, so that threads may all use the team of MPI_COMM_SELF. */
+static void tell_group(weft_comm *comm, int root, void *data, int64_t bytes)
 {
-    if (peer) {
-        weft_schedule room, *schedule = schedule_with_tag(&room, peer, tag);
-        weft_circle all = weft_whole_team(&peer->team);
+    if (weft_comm_size(comm) > 1)
+        weft_team_bcast(&comm->team, root, data, bytes);
+}
+
+int weft_comm_share_error(weft_comm *comm, int root, int error)
+{
+    tell_group(comm, root, &error, sizeof error);
+    if (!error)
+        return WEFT_SUCCESS;
+    char cause[WEFT_MAX_ERROR_STRING] = "";
+    weft_copy_text(cause, sizeof cause, weft_error_cause(error) ? weft_error_cause(error) : weft_error_meaning(error));
+    tell_group(comm, root, cause, sizeof cause);
+    return WEFT_FAIL(error, "%s", cause);
+}
+
+/* The leaders trade OURS for THEIRS, and each tells its group. */
+static void trade(weft_comm *parent, int leader, weft_channel channel, int other, weft_buffer ours, weft_buffer theirs)
+{
+    if (channel.team) {
+        weft_schedule room, *schedule = schedule_on(&room, channel);
+        weft_circle all = weft_whole_team(channel.team);
         weft_plan_send(schedule, &all, other, ours);
         weft_plan_receive(schedule, &all, other, theirs);
         weft_schedule_launch(schedule, NULL);
     }
-    weft_team_bcast(&parent->team, leader, theirs.base, theirs.bytes);
+    tell_group(parent, leader, theirs.base, theirs.bytes);
+}
+
+/* The other group may be of jobs that this process has not met. */
+typedef struct {
+    entry entry;
+    weft_process process;
+} introduction;
+
+static int reach_all(introduction *group, int count)
+{
+    for (introduction *i = group; i < group + count; i++) {
+        WEFT_TRY(weft_process_reach(&weft_runtime.job->node, i->process, &i->entry.card.peer));
+        i->entry.local_card.peer = i->entry.card.peer;
+    }
+    return WEFT_SUCCESS;
+}
+
+int weft_comm_bridge(weft_comm *parent, int leader, weft_channel channel, int other, weft_comm **comm)
+{
+    introduction own = {.process = weft_process_of(&weft_runtime.job->node, weft_runtime.job->rank)};
+    *comm = begin(parent, true, &own.entry);
+    int size = weft_comm_size(parent), remote_size = 0;
+    introduction *local = WEFT_NEW_ARRAY(introduction, size);
+    if (size > 1)
+        weft_team_allgather(&parent->team, &own, local, sizeof own);
+    else
+        *local = own;
+    trade(parent, leader, channel, other, weft_bytes(&size, sizeof size), weft_bytes(&remote_size, sizeof size));
+    introduction *remote = WEFT_NEW_ARRAY(introduction, remote_size);
+    trade(parent, leader, channel, other, weft_bytes(local, size * (int64_t)sizeof own),
+          weft_bytes(remote, remote_size * (int64_t)sizeof own));
+    int error = reach_all(local, size);
+    if (error || (error = reach_all(remote, remote_size))) {
+        weft_comm_abandon(*comm);
+        *comm = NULL;
+    } else {
+        connect_inter(*comm, &(roll){(char *)local, size, sizeof own},
+                      &(roll){(char *)remote, remote_size, sizeof own});
+    }
+    free(local);
+    free(remote);
+    return error;
 }
 
 int weft_mpi_intercomm_create(weft_comm *parent, int leader, weft_comm *peer, int other, int tag, weft_comm **comm)
@@ -271,27 +353,15 @@ int weft_mpi_intercomm_create(weft_comm *parent, int leader, weft_comm *peer, in
     if (peer && !weft_is_peer(peer, other))
         return WEFT_FAIL(WEFT_ERR_RANK, "remote_leader is %d, and peer_comm has %d ranks", other,
                          peer->team.context.size);
-    entry own = {0};
-    *comm = begin(parent, true, &own);
-    roll local = {(char *)WEFT_NEW_ARRAY(entry, weft_comm_size(parent)), weft_comm_size(parent), sizeof own},
-         remote = local;
-    weft_team_allgather(&parent->team, &own, local.entries, sizeof own);
-    trade(parent, leader, peer, other, tag, weft_bytes(&local.count, sizeof(int)),
-          weft_bytes(&remote.count, sizeof(int)));
-    remote.entries = (char *)WEFT_NEW_ARRAY(entry, remote.count);
-    trade(parent, leader, peer, other, tag, weft_bytes(local.entries, local.count * (int64_t)sizeof own),
-          weft_bytes(remote.entries, remote.count * (int64_t)sizeof own));
-    connect_inter(*comm, &local, &remote);
-    free(local.entries);
-    free(remote.entries);
-    return WEFT_SUCCESS;
+    return weft_comm_bridge(parent, leader, (weft_channel){peer ? &peer->team : NULL, tag}, other, comm);
 }
 
 static void finish_merge(void *argument)
 {
     const split *s = argument;
+    renumber_split(s);
     const entry *ours = entry_at(&s->local, 0), *theirs = entry_at(&s->remote, 0);
-    bool we_lead = ours->key != theirs->key ? theirs->key : ours->card.peer < theirs->card.peer;
+    bool we_lead = ours->key != theirs->key ? theirs->key : ours->card.identity < theirs->card.identity;
     const roll *first = we_lead ? &s->local : &s->remote, *second = we_lead ? &s->remote : &s->local;
     roll all = {weft_allocate((first->count + second->count) * (int64_t)first->stride), first->count + second->count,
                 first->stride};
@@ -305,7 +375,7 @@ int weft_mpi_intercomm_merge(weft_comm *parent, int high, weft_comm **comm)
 {
     WEFT_TRY(weft_comm_require(parent, true));
     weft_schedule room, *schedule = weft_schedule_begin(&room, &parent->team.context, WEFT_BLOCKING);
-    split s = {.own.key = high != 0};
+    split s = {.parent = parent, .own.key = high != 0};
     *comm = s.comm = begin(parent, false, &s.own);
     plan_exchange(schedule, parent, false, &s.own, &s.local, &s.remote);
     weft_plan_call(schedule, finish_merge, &s);

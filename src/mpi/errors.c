@@ -47,10 +47,20 @@ int weft_mpi_create_errhandler(weft_errhandler_callback callback, weft_errhandle
     return WEFT_SUCCESS;
 }
 
+static bool serves(const weft_errhandler *errhandler, weft_kind kind)
+{
+    return !errhandler || !errhandler->serves || errhandler->serves == kind;
+}
+
+int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind)
+{
+    return serves(errhandler, kind) ? WEFT_SUCCESS
+                                    : WEFT_FAIL(WEFT_ERR_ERRHANDLER, "errhandler was made for another kind of object");
+}
+
 int weft_mpi_set_errhandler(weft_subject *subject, weft_errhandler *errhandler)
 {
-    if (errhandler->serves && errhandler->serves != subject->object.kind)
-        return WEFT_FAIL(WEFT_ERR_ERRHANDLER, "errhandler was made for another kind of object");
+    WEFT_TRY(weft_errhandler_check(errhandler, subject->object.kind));
     pthread_mutex_lock(&mutex);
     weft_errhandler *old = subject->errhandler;
     subject->errhandler = hold(errhandler);
@@ -116,12 +126,24 @@ static _Noreturn void end_job(int code)
     weft_fatal(WEFT_ERR_OTHER, "error code %d%s%s", code, *meaning ? ": " : "", meaning);
 }
 
+static _Thread_local weft_errhandler *given_handler;
+
+int weft_raise_later_on(weft_errhandler *errhandler, weft_kind kind, int code)
+{
+    if (code && serves(errhandler, kind))
+        given_handler = hold(errhandler);
+    return code;
+}
+
 int weft_raise(void *subject, int code)
 {
+    weft_errhandler *errhandler = given_handler;
+    given_handler = NULL;
     /* MPI 4 moved errors that have no object from MPI_COMM_WORLD to MPI_COMM_SELF. Older programs handle the first. */
-    if (!subject)
+    if (!subject && !errhandler)
         subject = weft_comm_COMM_SELF.subject.errhandler ? &weft_comm_COMM_SELF : &weft_comm_COMM_WORLD;
-    weft_errhandler *errhandler = held_handler_of(subject);
+    if (!errhandler)
+        errhandler = held_handler_of(subject);
     if (!errhandler || errhandler == &weft_errhandler_ERRORS_ARE_FATAL || errhandler == &weft_errhandler_ERRORS_ABORT)
         end_job(code);
     int theirs = code;

@@ -22,6 +22,13 @@ struct weft_subject {
 void weft_subject_inherit_errhandler(weft_subject *subject, const weft_subject *parent);
 void weft_errhandler_drop(weft_errhandler *errhandler);
 
+/* Fails if ERRHANDLER, which may be NULL, was made for objects of another KIND. */
+int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind);
+
+/* For calls that are given a handler and have no object yet. If CODE is an error, which the caller returns to its
+ * binding, ERRHANDLER gets it, with a null object. */
+int weft_raise_later_on(weft_errhandler *errhandler, weft_kind kind, int code);
+
 /* Calls the handler of SUBJECT, a weft_subject or NULL, and returns CODE if that returns. */
 WEFT_COLD int weft_raise(void *subject, int code);
 

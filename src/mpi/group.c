@@ -6,26 +6,34 @@
 weft_group weft_group_GROUP_EMPTY = {.object = WEFT_PREDEFINED(WEFT_KIND_GROUP), .rank = WEFT_UNDEFINED};
 
 /* Takes over PEERS. */
-static weft_group *make(int *peers, int size)
+static weft_group *make(int *peers, int size, int64_t session)
 {
     if (size == 0) {
         free(peers);
         return &weft_group_GROUP_EMPTY;
     }
     weft_group *group = WEFT_NEW(weft_group);
-    *group = (weft_group){{.kind = WEFT_KIND_GROUP}, size, WEFT_UNDEFINED, peers};
+    *group = (weft_group){{.kind = WEFT_KIND_GROUP}, size, WEFT_UNDEFINED, peers, session};
     for (int rank = 0; rank < size; rank++)
         if (peers[rank] == weft_runtime.job->rank)
             group->rank = rank;
     return group;
 }
 
-weft_group *weft_group_of(const weft_context *context)
+weft_group *weft_group_of(const weft_context *context, int64_t session)
 {
     int *peers = WEFT_NEW_ARRAY(int, context->size);
     for (int rank = 0; rank < context->size; rank++)
         peers[rank] = context->routes[rank].peer;
-    return make(peers, context->size);
+    return make(peers, context->size, session);
+}
+
+weft_group *weft_group_of_range(int first, int count, int64_t session)
+{
+    int *peers = WEFT_NEW_ARRAY(int, count);
+    for (int rank = 0; rank < count; rank++)
+        peers[rank] = first + rank;
+    return make(peers, count, session);
 }
 
 /* A table from peers to their ranks in a group, plus one. */
@@ -48,7 +56,7 @@ static int rank_in(const directory *d, int peer)
 
 int *weft_group_ranks_in(const weft_group *group, const weft_context *context)
 {
-    weft_group *other = weft_group_of(context);
+    weft_group *other = weft_group_of(context, 0);
     directory d = directory_of(other);
     int *ranks = WEFT_NEW_ARRAY(int, group->size);
     for (int rank = 0; rank < group->size; rank++)
@@ -133,14 +141,14 @@ int weft_mpi_group_compare(weft_group *a, weft_group *b, int *result)
 int weft_mpi_group_union(weft_group *a, weft_group *b, weft_group **result)
 {
     int *peers = WEFT_NEW_ARRAY(int, a->size + b->size), count = select_members(a, a, true, peers);
-    *result = make(peers, count + select_members(b, a, false, peers + count));
+    *result = make(peers, count + select_members(b, a, false, peers + count), a->size ? a->session : b->session);
     return WEFT_SUCCESS;
 }
 
 static weft_group *selection(const weft_group *a, const weft_group *b, bool shared)
 {
     int *peers = WEFT_NEW_ARRAY(int, a->size);
-    return make(peers, select_members(a, b, shared, peers));
+    return make(peers, select_members(a, b, shared, peers), a->session);
 }
 
 int weft_mpi_group_intersection(weft_group *a, weft_group *b, weft_group **result)
@@ -203,7 +211,7 @@ static int subgroup(const weft_group *group, int n, const int *list, bool ranges
     if (error)
         free(c.peers);
     else
-        *result = make(c.peers, c.count);
+        *result = make(c.peers, c.count, group->session);
     return error;
 }
 

@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 #include <strings.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "mpi/api.h"
-#include "mpi/runtime.h"
 
 weft_info weft_info_INFO_ENV = {.object = WEFT_PREDEFINED(WEFT_KIND_INFO)};
 
@@ -82,10 +80,8 @@ void weft_info_describe_process(weft_info *info)
     weft_info_put(info, "arch", system.machine);
     if (getcwd(text, sizeof text))
         weft_info_put(info, "wdir", text);
-    if (weft_runtime.job) {
-        snprintf(text, sizeof text, "%d", weft_runtime.job->size);
-        weft_info_put(info, "maxprocs", text);
-    }
+    const char *size = getenv("WEFT_JOB") ? getenv("WEFT_SIZE") : NULL; /* MPI may not have started */
+    weft_info_put(info, "maxprocs", size ? size : "1");
 }
 
 int weft_mpi_info_create(weft_info **info)

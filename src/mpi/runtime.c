@@ -9,11 +9,56 @@
 #include "mpi/api.h"
 #include "mpi/attribute.h"
 #include "mpi/comm.h"
+#include "mpi/drain.h"
+#include "mpi/dynamic.h"
 #include "rma/access.h"
 
 weft_runtime_state weft_runtime;
 
-int weft_runtime_check(void)
+/* Guards starting and stopping. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int start(weft_runtime_state *runtime)
+{
+    WEFT_TRY(weft_job_join(&runtime->job));
+    if (runtime->engine)
+        return weft_engine_start(runtime->engine);
+    WEFT_TRY(weft_engine_create(runtime->job, &runtime->engine));
+    weft_rma_start(runtime->engine);
+    weft_comm_start(runtime->engine);
+    weft_info_describe_process(&weft_info_INFO_ENV);
+    WEFT_TRY(weft_engine_start(runtime->engine));
+    return weft_spawn_meet_parents();
+}
+
+int weft_runtime_acquire(int thread_level)
+{
+    pthread_mutex_lock(&mutex);
+    int error = weft_runtime.users ? WEFT_SUCCESS : start(&weft_runtime);
+    if (!error && thread_level == WEFT_THREAD_MULTIPLE && !weft_runtime.engine->spread_lanes)
+        weft_runtime.engine->spread_lanes = true;
+    weft_runtime.users += !error;
+    pthread_mutex_unlock(&mutex);
+    return error;
+}
+
+void weft_runtime_release(bool world_is_done)
+{
+    static bool had_session; /* whose peers may not be done, whatever the world's are */
+    pthread_mutex_lock(&mutex);
+    had_session |= !world_is_done;
+    if (--weft_runtime.users == 0) {
+        weft_ports_close_all();
+        weft_drain_links(!had_session);
+        weft_engine_stop(weft_runtime.engine);
+        weft_job_leave(weft_runtime.job);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+int weft_runtime_check(void) { return weft_runtime.users ? WEFT_SUCCESS : weft_runtime_check_world(); }
+
+int weft_runtime_check_world(void)
 {
     if (weft_runtime.phase == WEFT_RUNNING)
         return WEFT_SUCCESS;
@@ -30,13 +75,8 @@ int weft_mpi_init_thread(int *argc, char ***argv, int required, int *provided)
     if (required != WEFT_THREAD_SINGLE && required != WEFT_THREAD_FUNNELED && required != WEFT_THREAD_SERIALIZED &&
         required != WEFT_THREAD_MULTIPLE)
         return WEFT_FAIL(WEFT_ERR_ARG, "required is %d, which is not a level of thread support", required);
-    WEFT_TRY(weft_job_join(&runtime->job));
-    WEFT_TRY(weft_engine_create(runtime->job, &runtime->engine));
-    weft_rma_start(runtime->engine);
-    weft_comm_start(runtime->engine);
-    runtime->engine->spread_lanes = required == WEFT_THREAD_MULTIPLE;
-    WEFT_TRY(weft_engine_start(runtime->engine));
-    weft_info_describe_process(&weft_info_INFO_ENV);
+    WEFT_TRY(weft_runtime_acquire(required));
+    weft_comm_COMM_WORLD.subject.object.kind = weft_comm_COMM_SELF.subject.object.kind = WEFT_KIND_COMM;
     runtime->thread_level = *provided = required;
     runtime->main_thread = pthread_self();
     runtime->phase = WEFT_RUNNING;
@@ -47,14 +87,13 @@ int weft_mpi_init(int *argc, char ***argv) { return weft_mpi_init_thread(argc, a
 
 int weft_mpi_finalize(void)
 {
-    WEFT_TRY(weft_runtime_check());
+    WEFT_TRY(weft_runtime_check_world());
     WEFT_TRY(weft_attributes_clear(&weft_comm_COMM_SELF.subject));
     WEFT_TRY(weft_attributes_clear(&weft_comm_COMM_WORLD.subject));
     weft_current_call = "MPI_Finalize";
     /* Until every rank is here, one may still need this rank for a buffered or a freed request. */
     weft_team_barrier(&weft_comm_COMM_WORLD.team);
-    weft_engine_stop(weft_runtime.engine);
-    weft_job_leave(weft_runtime.job);
+    weft_runtime_release(true);
     weft_comm_COMM_WORLD.subject.object.kind = weft_comm_COMM_SELF.subject.object.kind = WEFT_KIND_NONE;
     weft_runtime.phase = WEFT_FINALIZED;
     return WEFT_SUCCESS;

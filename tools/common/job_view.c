@@ -14,7 +14,7 @@ static view view_of(const weft_member *member)
 {
     static const char *const phases[] = {"has not called MPI_Init", "running", "has finalised", "has aborted"};
     view v = {.awaits = -1};
-    if (atomic_load(&member->report.blocked_since)) {
+    if (!member->ended && atomic_load(&member->report.blocked_since)) {
         snprintf(v.text, sizeof v.text, "in %.*s", WEFT_REPORT_BYTES - 4, member->report.text);
         v.awaits = member->report.awaits;
     } else {
@@ -94,7 +94,7 @@ static void print_cycle(FILE *out, const view *views, int start)
 
 void job_view_print(FILE *out, const weft_node_header *node)
 {
-    int size = node->ranks, groups = 0, hidden = 0;
+    int size = node->member_count, groups = 0, hidden = 0;
     view *views = WEFT_NEW_ARRAY(view, size);
     for (int rank = 0; rank < size; rank++) {
         views[rank] = view_of(&node->members[rank]);

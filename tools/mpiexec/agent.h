@@ -9,5 +9,6 @@
 sigset_t agent_signals(void);
 
 /* Runs the job and returns its status. CONTROL brings signals as bytes, and ends if the front process dies.
- * RANK_MASK is the signal mask that ranks start with. */
-int agent_run(const options *o, int control, const sigset_t *rank_mask);
+ * READY, unless it is -1, gets a byte once the job can be reached. RANK_MASK is the signal mask that ranks start with.
+ */
+int agent_run(const options *o, int control, int ready, const sigset_t *rank_mask);

@@ -15,8 +15,10 @@
 static void check_settings(const options *o)
 {
     unsetenv("WEFT_JOB"); /* this may itself be a rank of another job */
+    if (o->adopting)      /* that process has warned of unknown names, as if it were a launcher */
+        setenv("WEFT_JOB", "adopted", true);
     for (int64_t index = 0; index < o->programs.count; index++) {
-        word_list settings = {0};
+        weft_words settings = {0};
         for (int64_t i = 0; i < o->programs.items[index].settings.count; i++)
             WEFT_PUSH(&settings, o->programs.items[index].settings.items[i]);
         WEFT_PUSH(&settings, NULL);
@@ -29,7 +31,7 @@ static void check_settings(const options *o)
 }
 
 /* Passes signals to the agent until it ends, and returns the job's status. */
-static int attend(pid_t agent, int control, const sigset_t *signals)
+static int attend(const options *o, pid_t agent, int control, const sigset_t *signals)
 {
     int how;
     while (waitpid(agent, &how, WNOHANG) == 0) {
@@ -44,8 +46,24 @@ static int attend(pid_t agent, int control, const sigset_t *signals)
     if (WIFEXITED(how))
         return WEXITSTATUS(how);
     fprintf(stderr, "mpiexec: its agent was ended by signal %d (%s)\n", WTERMSIG(how), strsignal(WTERMSIG(how)));
+    if (o->adopting)
+        signal_process(o->process, SIGKILL);
     end_descendants();
     return 128 + WTERMSIG(how);
+}
+
+/* A process that is adopted must not be left with a child that it knows nothing of. So its child ends as soon as the
+ * agent writes to the descriptor that this returns, in a grandchild. */
+static int detach(void)
+{
+    int ready[2];
+    pid_t heir = pipe2(ready, O_CLOEXEC) ? -1 : fork();
+    if (heir < 0)
+        refuse("cannot start: %m");
+    close(ready[heir ? 1 : 0]);
+    if (heir)
+        _exit(TEMP_FAILURE_RETRY(read(ready[0], &(char){0}, 1)) != 1);
+    return ready[1];
 }
 
 int main(int argc, char **argv)
@@ -57,6 +75,7 @@ int main(int argc, char **argv)
     static options o;
     o = options_parse(argc, argv);
     check_settings(&o);
+    int ready = o.adopting ? detach() : -1;
     sigset_t signals = agent_signals(), original;
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &original);
@@ -66,9 +85,13 @@ int main(int argc, char **argv)
     if (agent < 0)
         refuse("cannot start the job: %m");
     close(control[agent ? 0 : 1]);
+    if (agent && o.adopting) {
+        close(ready);
+        close(o.listener);
+    }
     if (agent)
-        return attend(agent, control[1], &signals);
+        return attend(&o, agent, control[1], &signals);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "weft-agent");
-    _exit(agent_run(&o, control[0], &original));
+    _exit(agent_run(&o, control[0], ready, &original));
 }

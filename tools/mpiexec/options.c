@@ -1,5 +1,6 @@
 #include "mpiexec/options.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -122,7 +123,7 @@ static void set_profile(const char *path)
     free(absolute);
 }
 
-static void take_option(int option, options *o, program *p, int argc, char **argv)
+static void take_option(int option, options *o, weft_program *p, int argc, char **argv)
 {
     switch (option) {
     case RANKS:
@@ -170,11 +171,27 @@ static int count_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
 }
 
+/* The library runs `mpiexec --adopt MEMORY,LISTENER,PROCESS`, with three descriptors. */
+static options parse_adoption(char *list)
+{
+    options o = {.adopting = true, .ranks = 1};
+    int *const files[] = {&o.memory, &o.listener, &o.process};
+    for (int i = 0; i < WEFT_LENGTH(files); i++) {
+        int64_t file;
+        if (!list || !weft_parse_size(strsep(&list, ","), &file) || fcntl((int)file, F_SETFD, FD_CLOEXEC))
+            refuse("--adopt is for the library's own use");
+        *files[i] = (int)file;
+    }
+    return o;
+}
+
 options options_parse(int argc, char **argv)
 {
+    if (argc == 3 && strcmp(argv[1], "--adopt") == 0)
+        return parse_adoption(argv[2]);
     options o = {0};
     do {
-        program p = {0};
+        weft_program p = {0};
         for (int option; (option = getopt_long_only(argc, argv, "+n:x:hlV", known, NULL)) != -1;)
             take_option(option, &o, &p, argc, argv);
         if (optind == argc || strcmp(argv[optind], ":") == 0)

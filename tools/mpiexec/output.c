@@ -58,7 +58,8 @@ static void pass_on(stream *s, int64_t bytes)
     memmove(s->held.items, s->held.items + bytes, (size_t)(s->held.count -= bytes));
     s->held_since = 0;
     if (!written) {
-        if (errno != EPIPE)
+        s->lost = errno != EPIPE;
+        if (s->lost)
             fprintf(stderr, "mpiexec: cannot write the job's output: %m\n");
         s->held.count = 0;
         stream_close(s);
@@ -82,6 +83,12 @@ bool stream_read(stream *s)
     return true;
 }
 
+void stream_drain(stream *s)
+{
+    for (int reads = 0; reads < 64 && stream_read(s); reads++) { /* a child of the rank may be writing on */
+    }
+}
+
 bool stream_release_stale(stream *s, int64_t now)
 {
     if (!s->held.count)
@@ -99,4 +106,6 @@ void stream_close(stream *s)
     if (s->from >= 0)
         close(s->from);
     s->from = -1;
+    free(s->held.items);
+    memset(&s->held, 0, sizeof s->held);
 }

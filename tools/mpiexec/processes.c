@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +54,8 @@ pid_t start_rank(const rank_plan *plan, const char **culprit)
     errno = b.error;
     return -1;
 }
+
+void signal_process(int process, int number) { syscall(SYS_pidfd_send_signal, process, number, NULL, 0); }
 
 static pid_t parent_of(const char *pid)
 {

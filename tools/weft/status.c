@@ -1,6 +1,5 @@
 /* weft status [PID]: a job is known by the process id of its mpiexec. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "bootstrap/launcher.h"
@@ -8,14 +7,14 @@
 #include "weft/commands.h"
 
 /* Other users' jobs refuse to answer. */
-static bool show(const char *name)
+static bool show(uint64_t id)
 {
     weft_node_memory node;
-    if (weft_launcher_call(name, &node))
+    if (weft_launcher_call(id, &node))
         return false;
-    printf("job %.*s, %d ranks\n", (int)strcspn(name, "-"), name, node.header->ranks);
+    printf("job %d, %d ranks\n", weft_job_number(id), node.header->member_count);
     job_view_print(stdout, node.header);
-    close(node.file);
+    weft_node_close(&node);
     return true;
 }
 
@@ -26,21 +25,12 @@ int command_status(int argc, char **argv)
         fputs("usage: weft status [PROCESS ID OF MPIEXEC]\n", stderr);
         return 2;
     }
-    FILE *sockets = fopen("/proc/net/unix", "re");
-    char *line = NULL;
+    weft_job_ids ids = weft_launcher_list();
     int shown = 0;
-    for (size_t room = 0; sockets && getline(&line, &room, sockets) > 0;) {
-        char *name = strstr(line, "@" WEFT_SOCKET_PREFIX);
-        if (!name || !strstr(line, " 00010000 ")) /* the flag of a listener */
-            continue;
-        name += strlen("@" WEFT_SOCKET_PREFIX);
-        name[strcspn(name, "\n")] = '\0';
-        if (!*wanted || (strncmp(name, wanted, strlen(wanted)) == 0 && name[strlen(wanted)] == '-'))
-            shown += show(name);
-    }
-    free(line);
-    if (sockets)
-        fclose(sockets);
+    for (int64_t i = 0; i < ids.count; i++)
+        if (!*wanted || weft_job_number(ids.items[i]) == strtoll(wanted, NULL, 10))
+            shown += show(ids.items[i]);
+    free(ids.items);
     if (!shown)
         weft_warn("no %sjob of yours is running on this machine", *wanted ? "such " : "");
     return !shown;
