@@ -49,6 +49,7 @@ add_subdirectory(examples)
 if(WEFT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    add_subdirectory(benchmarks)
 endif()
 
 add_feature_info(tests WEFT_TESTS "run them with `make test`")

@@ -61,6 +61,27 @@ static int check_in_place(const weft_comm *comm, const char *base, bool allowed)
     return WEFT_SUCCESS;
 }
 
+static bool is_same_memory(weft_buffer a, weft_buffer b)
+{
+    return a.base == b.base && a.layout == b.layout && a.bytes && b.bytes;
+}
+
+static int aliased(void)
+{
+    return WEFT_FAIL(WEFT_ERR_BUFFER, "sendbuf and recvbuf are the same memory; pass MPI_IN_PLACE for that");
+}
+
+/* Passing a rank's own block in place of MPI_IN_PLACE is erroneous, but harmless, and some libraries let it pass.
+ * So it is not worth ending a job for, and is reported only to a program that handles its errors. */
+static int check_own_block(const weft_comm *comm, weft_data own, const weft_blocks *blocks)
+{
+    const weft_errhandler *errhandler = comm->subject.errhandler;
+    if (!errhandler || errhandler == &weft_errhandler_ERRORS_ARE_FATAL || errhandler == &weft_errhandler_ERRORS_ABORT ||
+        comm->local)
+        return WEFT_SUCCESS;
+    return is_same_memory(buffer_of(own), weft_block_at(blocks, weft_comm_rank(comm))) ? aliased() : WEFT_SUCCESS;
+}
+
 int weft_mpi_barrier(weft_comm *comm, weft_launch launch)
 {
     if (launch.form == WEFT_BLOCKING && weft_quick_barrier(&comm->team))
@@ -94,6 +115,7 @@ static int rooted(bool gathering, weft_data data, const weft_blocks *blocks, boo
                   weft_launch launch)
 {
     WEFT_TRY(root < 0 ? WEFT_SUCCESS : check_in_place(comm, data.base, weft_comm_is_root(comm, root)));
+    WEFT_TRY(root == weft_comm_rank(comm) ? check_own_block(comm, data, blocks) : WEFT_SUCCESS);
     weft_buffer own = data.base == WEFT_IN_PLACE && root >= 0 ? weft_block_at(blocks, root) : buffer_of(data);
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (comm->local)
@@ -165,6 +187,7 @@ static void plan_neighbours(weft_schedule *schedule, weft_topology *topology, co
 static int allgather(weft_data in, const weft_blocks *out, bool neighbours, weft_comm *comm, weft_launch launch)
 {
     WEFT_TRY(check_in_place(comm, in.base, true));
+    WEFT_TRY(neighbours ? WEFT_SUCCESS : check_own_block(comm, in, out));
     weft_buffer own = in.base == WEFT_IN_PLACE ? weft_block_at(out, weft_comm_rank(comm)) : buffer_of(in);
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (neighbours)
@@ -189,6 +212,9 @@ static int allgatherv(weft_data in, const weft_vdata *out, bool neighbours, weft
 static int alltoall(const weft_blocks *in, const weft_blocks *out, bool neighbours, weft_comm *comm, weft_launch launch)
 {
     WEFT_TRY(check_in_place(comm, in ? NULL : WEFT_IN_PLACE, true));
+    int own = comm->local ? 0 : weft_comm_rank(comm);
+    if (in && !neighbours && in->base == out->base && is_same_memory(weft_block_at(in, own), weft_block_at(out, own)))
+        return aliased();
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (neighbours)
         plan_neighbours(schedule, comm->topology, in, weft_bytes(NULL, 0), out);

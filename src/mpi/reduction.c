@@ -129,7 +129,7 @@ static int scan(bool exclusive, operands o, weft_comm *comm, weft_launch launch)
     weft_schedule room;
     call c;
     WEFT_TRY(weft_comm_require(comm, false));
-    if (exclusive && weft_comm_rank(comm) == 0) /* it gets no result */
+    if (exclusive && weft_comm_rank(comm) == 0 && o.in != o.out) /* it gets no result */
         o.out_count = 0;
     WEFT_TRY(begin(&c, &room, &o, comm, launch));
     weft_plan_scan(c.schedule, exclusive, c.in, c.out, c.bytes);

@@ -126,7 +126,8 @@ int weft_mpi_win_shared_query(weft_win *win, int rank, int64_t *bytes, int64_t *
             rank++;
     const weft_exposure *exposure = &window->targets[rank].exposure;
     int64_t shift;
-    bool mapped = weft_window_map(window, rank, exposure->address, exposure->bytes, &shift);
+    bool placeless = !exposure->bytes && weft_info_is_true(&win->hints, "alloc_shared_noncontig");
+    bool mapped = !placeless && weft_window_map(window, rank, exposure->address, exposure->bytes, &shift);
     *bytes = mapped ? exposure->bytes : 0;
     *unit = exposure->unit;
     *(void **)base = mapped ? weft_offset((char *)exposure->address, shift) : NULL;
