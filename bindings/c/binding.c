@@ -48,7 +48,7 @@ int weft_c_bad_handle(void *subject, int class, const char *name, const void *ha
     if (class == WEFT_ERR_FILE && !subject)
         subject = &weft_no_file;
     if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
-        int error = weft_runtime_check();
+        int error = weft_runtime_check_world();
         if (error)
             return weft_raise(subject, error);
     }

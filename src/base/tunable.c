@@ -21,6 +21,7 @@ weft_tunable_values weft_tunables = {WEFT_TUNABLES(NUMBER, IGNORE, IGNORE)};
     {PREFIX #name, help, WEFT_TUNABLE_CHOICE, &weft_tunables.field, 0, 0, 0, words},
 #define TEXT(name, field, help) {PREFIX #name, help, WEFT_TUNABLE_TEXT, &weft_tunables.field, 0, 0, 0, NULL},
 const weft_tunable weft_tunable_table[] = {WEFT_TUNABLES(NUMBER, CHOICE, TEXT)};
+bool weft_tunable_pinned[WEFT_LENGTH(weft_tunable_table)];
 const int weft_tunable_count = WEFT_LENGTH(weft_tunable_table);
 
 #define SUM(name, help) {#name, help, offsetof(weft_counters, name), false},
@@ -143,7 +144,7 @@ int weft_tunables_load(char *const *environment)
             continue;
         size_t length = strcspn(entry, "=");
         const weft_tunable *tunable = find(entry, length);
-        if (tunable && entry[length] && entry[length + 1])
+        if (tunable && entry[length] && entry[length + 1] && !weft_tunable_pinned[tunable - weft_tunable_table])
             WEFT_TRY(weft_tunable_set(tunable, entry + length + 1));
         else if (!tunable && warn)
             warn_of_unknown(entry, (int)length);

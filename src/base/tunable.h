@@ -108,6 +108,8 @@ typedef struct {
 extern weft_tunable_values weft_tunables;
 extern const weft_tunable weft_tunable_table[];
 extern const weft_counter weft_counter_table[];
+/* For each setting, whether the program has given it a value, which the environment then does not replace. */
+extern bool weft_tunable_pinned[];
 extern const int weft_tunable_count, weft_counter_count;
 
 /* Reads the WEFT_ variables of ENVIRONMENT. A bad value is an error. An unknown name gets a warning, unless

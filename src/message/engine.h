@@ -115,6 +115,7 @@ struct weft_lane {
     _Atomic uint32_t polls; /* shows the helper that the application is polling */
     uint32_t vain_tests;
     int sleepers;
+    int ranks_seen;  /* how many were running when its waits were configured */
     bool polling;    /* tasks are being advanced, as opposed to started */
     bool in_helper;  /* by the helper thread, which must not run the user's code */
     bool throttling; /* some link is */
@@ -134,9 +135,9 @@ struct weft_engine {
     _Atomic int lane_limit; /* no lane from here on exists */
     weft_packet_handler *handlers[WEFT_PACKET_KINDS];
     struct weft_profile *profile;
-    bool crowded;      /* ranks outnumber cores */
-    bool always_fence; /* `may_sleep` is set for good */
-    int64_t sleep_after, nudge_after;
+    _Atomic bool crowded; /* ranks outnumber cores */
+    bool always_fence;    /* `may_sleep` is set for good */
+    _Atomic int64_t sleep_after, nudge_after;
 
     pthread_mutex_t mutex; /* guards the next four, the making of lanes, and the member's report */
     WEFT_VECTOR(struct weft_context *) contexts;

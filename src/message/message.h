@@ -91,7 +91,9 @@ WEFT_INLINE bool weft_receive_at_once(weft_context *context, int traffic, int ra
         weft_relax();
     }
     if (WEFT_UNLIKELY(packet->envelope.context != context->id + (uint32_t)traffic ||
-                      (packet->envelope.tag != tag && tag != WEFT_ANY_TAG)))
+                      (packet->envelope.tag != tag && tag != WEFT_ANY_TAG) ||
+                      (traffic == WEFT_COLLECTIVE_TRAFFIC &&
+                       packet->envelope.source != rank))) /* partitioned requests greet under other sources */
         return false;
     *status = (weft_status){.source = rank, .tag = packet->envelope.tag, .bytes = packet->length};
     if (packet->kind != WEFT_PACKET_SHORT || buffer.layout) {

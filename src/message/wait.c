@@ -21,11 +21,11 @@ enum {
 void weft_wait_configure(weft_engine *engine)
 {
     const weft_node_header *node = engine->job->node.header;
-    int64_t style = weft_tunables.wait;
+    int64_t style = weft_tunables.wait, ranks = node->running;
     /* Yielding would spend the quota that the working ranks need. */
-    if (style == WEFT_WAIT_AUTO && node->ranks > node->quota && node->quota < node->cores)
+    if (style == WEFT_WAIT_AUTO && ranks > node->quota && node->quota < node->cores)
         style = WEFT_WAIT_SLEEP;
-    engine->crowded = style == WEFT_WAIT_AUTO ? node->ranks > node->cores : style != WEFT_WAIT_SPIN;
+    engine->crowded = style == WEFT_WAIT_AUTO ? ranks > node->cores : style != WEFT_WAIT_SPIN;
     engine->sleep_after = style == WEFT_WAIT_SLEEP ? QUOTA_SLEEP_AFTER : weft_tunables.sleep_after * WEFT_MICROSECOND;
     engine->nudge_after = engine->crowded ? CROWDED_NUDGE_AFTER : NUDGE_AFTER;
 }
@@ -147,12 +147,24 @@ static void sleep_armed(const weft_wait *wait, int64_t waited)
                     weft_clamp(waited, WEFT_MILLISECOND, LONGEST_SLEEP));
 }
 
+/* Spawning adds ranks, and their end takes them away again. */
+static void follow_crowding(weft_lane *lane)
+{
+    int ranks = atomic_load_explicit(&lane->engine->job->node.header->running, memory_order_relaxed);
+    if (WEFT_LIKELY(ranks == lane->ranks_seen))
+        return;
+    lane->ranks_seen = ranks;
+    weft_wait_configure(lane->engine);
+    weft_wait_configure_lane(lane, false);
+}
+
 WEFT_NOINLINE static void idle(weft_wait *wait)
 {
     weft_lane *lane = wait->lane;
     weft_engine *engine = lane->engine;
     int64_t now = weft_clock();
     if (!wait->since) {
+        follow_crowding(lane);
         wait->since = now;
         wait->next_nudge = now + engine->nudge_after;
     }
@@ -241,8 +253,10 @@ void weft_lane_test(weft_lane *lane)
     }
     bool nudging = ++lane->vain_tests % TESTS_PER_NUDGE == 0;
     bool yielding = nudging || (engine->crowded && lane->vain_tests > 1);
-    if (nudging)
+    if (nudging) {
+        follow_crowding(lane);
         weft_lane_nudge(lane);
+    }
     if (!yielding)
         return;
     weft_lock_release(&lane->lock);

@@ -28,7 +28,7 @@ static char *own_base(const weft_win *win) { return (char *)win->window.targets[
 static int create(int flavor, weft_window_kind kind, void *base, int64_t bytes, int64_t unit, const weft_info *info,
                   weft_comm *parent, weft_win **result)
 {
-    WEFT_TRY(weft_comm_require(parent, false));
+    WEFT_TRY(weft_comm_require_one_job(parent));
     if (bytes < 0)
         return WEFT_FAIL(WEFT_ERR_SIZE, "size is %lld; it must not be negative", (long long)bytes);
     if (unit < 1)

@@ -16,19 +16,20 @@ static weft_member_lane *lane_of_peer(const weft_endpoint *endpoint)
     return &endpoint->member->lanes[endpoint->lane];
 }
 
-/* An arrival is a ring's offset, whose low bits are zero, plus its writer's rank. */
-_Static_assert((int)WEFT_MAX_MEMBERS <= (int)WEFT_GRANULE, "a rank fits below an offset");
+/* An arrival is a ring's offset, whose low bits are zero, plus its writer's peer number. */
+_Static_assert(WEFT_MAX_MEMBERS + WEFT_MAX_GUESTS <= (int)WEFT_GRANULE, "a peer fits below an offset");
 
-static weft_ring *map_ring(const weft_job *job, uint64_t offset)
+static weft_ring *map_ring(const weft_node_memory *node, uint64_t offset)
 {
-    return weft_node_map_or_end(&job->node, offset, sizeof(weft_ring));
+    return weft_node_map_or_end(node, offset, sizeof(weft_ring));
 }
 
 static void ask_to_poll(weft_endpoint *endpoint)
 {
     weft_ring *ring = endpoint->out.ring;
     _Atomic uint64_t *arrivals = &lane_of_peer(endpoint)->arrivals;
-    uint64_t arrival = endpoint->out_offset + (uint64_t)endpoint->job->rank, top = atomic_load(arrivals);
+    uint64_t arrival = endpoint->out_offset + (uint64_t)weft_job_number_at(endpoint->job, endpoint->peer);
+    uint64_t top = atomic_load(arrivals);
     do
         ring->next_arrival = top;
     while (!atomic_compare_exchange_weak(arrivals, &top, arrival)); /* pairs with the exchange in weft_shm_accept() */
@@ -36,8 +37,9 @@ static void ask_to_poll(weft_endpoint *endpoint)
 
 static void open_ring(weft_endpoint *endpoint)
 {
-    endpoint->out_offset = weft_node_reserve(&endpoint->job->node, sizeof(weft_ring));
-    weft_ring *ring = endpoint->out.ring = map_ring(endpoint->job, endpoint->out_offset);
+    const weft_node_memory *node = weft_job_memory_of(endpoint->job, endpoint->peer);
+    endpoint->out_offset = weft_node_reserve(node, sizeof(weft_ring));
+    weft_ring *ring = endpoint->out.ring = map_ring(node, endpoint->out_offset);
     ring->may_park = atomic_fetch_add(&lane_of_peer(endpoint)->rings, 1) >= PERMANENT_RINGS;
     if (ring->may_park)
         endpoint->attention = &always;
@@ -137,7 +139,7 @@ void weft_shm_accept(const weft_job *job, int lane, weft_endpoint *(*find)(void 
         uint64_t peer = arrival % WEFT_GRANULE;
         weft_endpoint *endpoint = find(owner, (int)peer);
         if (!endpoint->in.ring)
-            weft_reader_init(&endpoint->in, map_ring(job, arrival - peer));
+            weft_reader_init(&endpoint->in, map_ring(&job->node, arrival - peer));
         arrival = endpoint->in.ring->next_arrival;
     }
 }
