@@ -1,0 +1,17 @@
+if(NOT TARGET weft_fabric)
+    return()
+endif()
+weft_script_test(fabric_analyze)
+weft_script_test(fabric_input)
+weft_script_test(fabric_optimize)
+
+find_program(IBSIM ibsim)
+find_program(OPENSM opensm PATHS /usr/sbin)
+find_program(IBNETDISCOVER ibnetdiscover PATHS /usr/sbin)
+find_program(IBDMCHK ibdmchk)
+get_property(live GLOBAL PROPERTY weft_fabric_live)
+if(live AND IBSIM AND OPENSM AND IBNETDISCOVER AND IBDMCHK)
+    set(simulated ON)
+    weft_script_test(fabric_opensm LABELS plain) # ibsim's library must be loaded before all others
+endif()
+add_feature_info(fabric-opensm-test simulated "needs opensm, ibsim, infiniband-diags and ibutils")
