@@ -20,7 +20,8 @@ typedef struct {
     bool blocking;  /* its caller waits, and can move the data without the lock */
     bool unstarted; /* the task has left that to it */
     char *name;     /* of the file, after a fault */
-    bool concluded;
+    bool converted; /* what was read */
+    bool queried;   /* the user has had the result */
     int64_t native_bytes;
 } file_access;
 
@@ -116,12 +117,12 @@ static int conclude(file_access *a, weft_status *status)
     const weft_transfer *transfer = &a->transfer;
     if (!a->stored || (transfer->writing && transfer->fault.number)) {
         a->native_bytes = a->stored ? 0 : transfer->moved;
-    } else if (!transfer->writing && !a->concluded) {
+    } else if (!transfer->writing && !a->converted) {
         WEFT_TRY(weft_datarep_convert(a->datarep, a->data, a->stored, transfer->moved, false, &a->native_bytes));
-        a->concluded = true;
+        a->converted = true;
     }
     status->bytes = a->native_bytes;
-    return transfer->fault.number ? weft_transfer_fail(transfer, a->name) : WEFT_SUCCESS;
+    return weft_fault_explain(transfer->fault, transfer->writing, a->name);
 }
 
 static void clear(file_access *a)
@@ -151,12 +152,26 @@ static bool advance(weft_task *task)
     }
     weft_task_stop(a->request->lane, task);
     a->file->unfinished--;
+    if (a->request->flags & WEFT_REQUEST_DETACHED && a->transfer.writing && a->transfer.fault.number)
+        a->file->unreported = a->transfer.fault;
     keep_name(a);
     weft_request_complete(a->request);
     return true;
 }
 
-static int query(weft_request *request) { return conclude(request->state, &request->status); }
+static int query(weft_request *request)
+{
+    file_access *a = request->state;
+    a->queried = true;
+    return conclude(a, &request->status);
+}
+
+/* Freeing a request that has failed is the last chance to say so. */
+static int release(weft_request *request)
+{
+    const file_access *a = request->state;
+    return a->queried ? WEFT_SUCCESS : query(request);
+}
 
 static void destroy(weft_request *request)
 {
@@ -174,7 +189,7 @@ static bool needs_exchange(const weft_file *file, int way)
 static int launch(const file_access *prepared, int way, int error, weft_request **request)
 {
     static const weft_task_class moving = {.advance = advance};
-    static const weft_request_class class = {.query = query, .destroy = destroy};
+    static const weft_request_class class = {.query = query, .release = release, .destroy = destroy};
     file_access *a = weft_duplicate(prepared, sizeof *a);
     weft_file *file = a->file;
     weft_team *team = &file->comm->team;

@@ -291,16 +291,16 @@ static void move_data(weft_exchange *x, parcel *p, int64_t end)
 }
 
 /* The offsets that the window's parcels span. */
-static void find_span(const weft_exchange *x, int64_t *first, int64_t *end)
+static weft_span used_span(const weft_exchange *x)
 {
-    *first = window_offset(x) + x->window_bytes;
-    *end = window_offset(x);
+    weft_span span = {window_offset(x) + x->window_bytes, window_offset(x)};
     for (const parcel *p = x->incoming; p < x->incoming + x->incoming_count; p++)
         if (p->runs.count) {
             weft_runs last = p->runs.items[p->runs.count - 1];
-            *first = weft_min(*first, weft_runs_offset(p->runs.items[0]));
-            *end = weft_max(*end, weft_runs_offset(last) + (last.count - 1) * last.stride + last.size);
+            span.first = weft_min(span.first, weft_runs_offset(p->runs.items[0]));
+            span.end = weft_max(span.end, weft_runs_offset(last) + (last.count - 1) * last.stride + last.size);
         }
+    return span;
 }
 
 /* After a fault the windows still go round, so that no rank waits for ever, but the file is left alone. */
@@ -314,26 +314,23 @@ static int64_t move_stored(weft_exchange *x, int64_t first, int64_t end)
 
 static void start_data(weft_exchange *x)
 {
-    int64_t first, end;
-    find_span(x, &first, &end);
+    weft_span span = used_span(x);
     if (!x->transfer->writing)
-        end = first + move_stored(x, first, end);
+        span.end = span.first + move_stored(x, span.first, span.end);
     for (int own = 0; own < 2; own++) /* the others can get on while this rank copies its own */
         for (parcel *p = x->incoming; p < x->incoming + x->incoming_count; p++)
             if (p->runs.count && (p->rank == x->context->rank) == own)
-                move_data(x, p, end);
+                move_data(x, p, span.end);
     x->phase = AWAITING_DATA;
 }
 
 /* Writes each covered stretch by itself. Reading the holes in and writing them back could undo another's write. */
 static void write_window(weft_exchange *x)
 {
-    int64_t first, end, base = window_offset(x);
-    find_span(x, &first, &end);
+    weft_span span = used_span(x);
+    int64_t base = window_offset(x), first = span.first - base, end = span.end - base;
     if (first >= end)
         return;
-    first -= base;
-    end -= base;
     memset(x->coverage + first / 64, 0, (size_t)(end / 64 - first / 64 + 1) * sizeof *x->coverage);
     for (const parcel *p = x->incoming; p < x->incoming + x->incoming_count; p++)
         for (const weft_runs *r = p->runs.items; r < p->runs.items + p->runs.count; r++)
@@ -385,8 +382,9 @@ static summary summarise(const weft_transfer *t, const weft_aggregation *aggrega
 {
     summary s = {.bytes = t->memory.bytes, .window_bytes = (int32_t)aggregation->window_bytes};
     if (s.bytes) {
-        s.first = weft_view_offset(t->view, t->position);
-        s.end = weft_view_offset(t->view, t->position + s.bytes - 1) + 1;
+        weft_span span = weft_transfer_span(t);
+        s.first = span.first;
+        s.end = span.end;
         s.runs = s.end - s.first == s.bytes ? 1 : s.bytes / t->view->run_bytes + 1;
     }
     if (!s.bytes || (t->view->ordered && s.end < INT64_MAX / 2))
@@ -451,7 +449,7 @@ static void start(weft_exchange *x, const summary *all)
     x->depth = WINDOWS_AHEAD * x->aggregator_count;
     x->outgoing = WEFT_NEW_ARRAY(parcel, x->depth);
     if (x->transfer->writing && x->context->rank == x->aggregators[0] && all->bytes >= all->end - all->first)
-        weft_storage_reserve(x->transfer->storage, all->first, all->end);
+        weft_storage_reserve(x->transfer->storage, (weft_span){all->first, all->end});
     for (int i = 0; i < x->aggregator_count; i++)
         if (x->aggregators[i] == x->context->rank)
             start_serving(x, x->first_window + i);

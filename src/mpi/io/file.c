@@ -221,33 +221,37 @@ int weft_mpi_file_delete(const char *name, weft_info *info)
     return remove_file(without_prefix(name));
 }
 
+/* Finishes this rank's writes, and reports a failure that no request was left to report. */
+static int settle(weft_file *file, bool flush)
+{
+    weft_file_drain(file);
+    weft_fault fault = file->unreported;
+    file->unreported.number = 0;
+    int error = flush ? weft_storage_flush(&file->storage) : WEFT_SUCCESS;
+    return fault.number ? weft_fault_explain(fault, true, file->storage.name) : error;
+}
+
+/* Of two errors, the one whose cause is still on record. */
+static int latest(int earlier, int later) { return later ? later : earlier; }
+
 /* The file is closed whatever fails, so this raises its own errors, while the file's handler can still be called. */
 int weft_mpi_file_close(weft_file **handle)
 {
     weft_file *file = *handle;
     int error = weft_file_end_split(file, &(weft_status){0});
-    weft_file_drain(file);
-    if (!error && file->flush_on_close)
-        error = weft_storage_flush(&file->storage);
-    int closing = weft_storage_close(&file->storage);
-    error = weft_file_agree(file, closing ? closing : error);
-    if (file->mode & WEFT_MODE_DELETE_ON_CLOSE) {
-        int removal = file->doomed_path ? remove_file(file->doomed_path) : WEFT_SUCCESS;
-        error = weft_file_agree(file, removal ? removal : error);
-    }
+    error = latest(error, settle(file, file->flush_on_close));
+    error = weft_file_agree(file, latest(error, weft_storage_close(&file->storage)));
+    if (file->mode & WEFT_MODE_DELETE_ON_CLOSE)
+        error = weft_file_agree(file, latest(error, file->doomed_path ? remove_file(file->doomed_path) : 0));
     if (error)
-        weft_raise(file, error);
+        error = weft_raise(file, error);
     weft_file_free_pointers(file);
     destroy(file);
     *handle = NULL;
     return error;
 }
 
-int weft_mpi_file_sync(weft_file *file)
-{
-    weft_file_drain(file);
-    return weft_file_agree(file, weft_storage_flush(&file->storage));
-}
+int weft_mpi_file_sync(weft_file *file) { return weft_file_agree(file, settle(file, true)); }
 
 /* Size */
 
@@ -267,20 +271,24 @@ static int check_new_size(const weft_file *file, int64_t size)
     return weft_file_require_seekable(file);
 }
 
+/* Returns an errno. */
+static int resize(weft_storage *storage, int64_t size, bool preallocate)
+{
+    storage->dirty = true;
+    if (!preallocate)
+        return TEMP_FAILURE_RETRY(ftruncate(storage->descriptor, size)) ? errno : 0;
+    int number = 0;
+    while (size && (number = posix_fallocate(storage->descriptor, 0, size)) == EINTR)
+        continue;
+    return number;
+}
+
 int weft_mpi_file_resize(weft_file *file, int64_t size, int preallocate)
 {
     weft_storage *storage = &file->storage;
-    int number = 0;
     weft_file_drain(file);
     WEFT_TRY(weft_file_agree_on(file, check_new_size(file, size), "size", size));
-    if (is_first(file) && (size || !preallocate)) {
-        do
-            number = preallocate                            ? posix_fallocate(storage->descriptor, 0, size)
-                     : ftruncate(storage->descriptor, size) ? errno
-                                                            : 0;
-        while (number == EINTR);
-        storage->dirty = true;
-    }
+    int number = is_first(file) ? resize(storage, size, preallocate) : 0;
     const char *verb = preallocate ? "allocate space for" : "resize";
     return weft_file_agree(file, number ? weft_storage_fail(number, verb, storage->name) : WEFT_SUCCESS);
 }

@@ -28,8 +28,9 @@ struct weft_file {
     _Atomic int64_t pointer;  /* in etypes, like the next */
     weft_win *shared_pointer; /* the word is rank 0's */
 
-    int unfinished;      /* accesses that are still tasks; under the lane's lock */
-    weft_request *split; /* the split collective access, between its beginning and its end */
+    int unfinished;        /* accesses that are still tasks; under the lane's lock */
+    weft_fault unreported; /* of a write whose request had been freed; likewise */
+    weft_request *split;   /* the split collective access, between its beginning and its end */
     int split_way;
 };
 

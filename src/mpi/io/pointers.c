@@ -45,10 +45,7 @@ int weft_file_make_pointers(weft_file *file, int64_t start)
     return WEFT_SUCCESS;
 }
 
-void weft_file_free_pointers(weft_file *file)
-{
-    weft_mpi_win_free(&file->shared_pointer);
-}
+void weft_file_free_pointers(weft_file *file) { weft_mpi_win_free(&file->shared_pointer); }
 
 static int64_t claim_in_order(weft_file *file, int64_t units)
 {

@@ -51,11 +51,12 @@ int weft_storage_fail(int number, const char *verb, const char *name)
     return WEFT_FAIL(class_of(number), "cannot %s %s: %s", verb, name, strerror(number));
 }
 
-int weft_transfer_fail(const weft_transfer *transfer, const char *name)
+int weft_fault_explain(weft_fault fault, bool writing, const char *name)
 {
-    int number = (int)transfer->fault.number;
-    return WEFT_FAIL(class_of(number), "cannot %s %s at byte %lld: %s", transfer->writing ? "write" : "read", name,
-                     (long long)transfer->fault.offset, strerror(number));
+    if (!fault.number)
+        return WEFT_SUCCESS;
+    return WEFT_FAIL(class_of((int)fault.number), "cannot %s %s at byte %lld: %s", writing ? "write" : "read", name,
+                     (long long)fault.offset, strerror((int)fault.number));
 }
 
 int weft_storage_open(weft_storage *storage, const char *name, int flags, int permissions)
@@ -90,7 +91,8 @@ int weft_storage_close(weft_storage *storage)
 int weft_storage_flush(weft_storage *storage)
 {
     /* EINVAL comes from devices that have nothing to flush. */
-    if (atomic_exchange(&storage->dirty, false) && TEMP_FAILURE_RETRY(fdatasync(storage->descriptor)) && errno != EINVAL)
+    if (atomic_exchange(&storage->dirty, false) && TEMP_FAILURE_RETRY(fdatasync(storage->descriptor)) &&
+        errno != EINVAL)
         return weft_storage_fail(errno, "flush", storage->name);
     return WEFT_SUCCESS;
 }
@@ -102,13 +104,20 @@ int weft_storage_size(const weft_storage *storage, int64_t *size)
 }
 
 /* This spares ext4 its accounting for each delayed block. If it fails, so will the write, and that is reported. */
-void weft_storage_reserve(const weft_storage *storage, int64_t first, int64_t end)
+void weft_storage_reserve(const weft_storage *storage, weft_span span)
 {
-    if (!storage->reserves || end - first < WORTH_RESERVING)
+    if (!storage->reserves || span.end - span.first < WORTH_RESERVING)
         return;
-    first = weft_max(first, lseek(storage->descriptor, 0, SEEK_END));
-    if (end - first >= WORTH_RESERVING)
-        fallocate(storage->descriptor, FALLOC_FL_KEEP_SIZE, first, end - first);
+    int64_t first = weft_max(span.first, lseek(storage->descriptor, 0, SEEK_END));
+    if (span.end - first >= WORTH_RESERVING)
+        fallocate(storage->descriptor, FALLOC_FL_KEEP_SIZE, first, span.end - first);
+}
+
+weft_span weft_transfer_span(const weft_transfer *transfer)
+{
+    int64_t last = transfer->position + transfer->memory.bytes - 1;
+    return (weft_span){weft_view_offset(transfer->view, transfer->position),
+                       weft_view_offset(transfer->view, last) + 1};
 }
 
 /* Goes on after a partial transfer. It uses up PARTS, and does not count those that are at DISCARD. */
@@ -226,19 +235,25 @@ static bool move_staged(weft_transfer *transfer, int64_t length)
     return complete;
 }
 
-bool weft_transfer_step(weft_transfer *transfer, int64_t most)
+static void begin_transfer(weft_transfer *transfer)
 {
     const weft_buffer *memory = &transfer->memory;
-    int64_t length = weft_min(most, memory->bytes - transfer->moved);
-    if (transfer->writing && !transfer->moved && transfer->view->ordered && memory->bytes >= WORTH_RESERVING) {
-        int64_t first = weft_view_offset(transfer->view, transfer->position);
-        if (weft_view_offset(transfer->view, transfer->position + memory->bytes - 1) == first + memory->bytes - 1)
-            weft_storage_reserve(transfer->storage, first, first + memory->bytes);
-    }
-    bool complete = memory->layout && weft_layout_run_bytes(memory->layout) < SHORT_RUN
-                        ? move_staged(transfer, length)
-                        : move_scattered(transfer, memory, transfer->moved, length);
-    return !complete || transfer->moved == memory->bytes;
+    transfer->staged = memory->layout && weft_layout_run_bytes(memory->layout) < SHORT_RUN;
+    if (!transfer->writing || !transfer->view->ordered || memory->bytes < WORTH_RESERVING)
+        return;
+    weft_span span = weft_transfer_span(transfer);
+    if (span.end - span.first == memory->bytes)
+        weft_storage_reserve(transfer->storage, span);
+}
+
+bool weft_transfer_step(weft_transfer *transfer, int64_t most)
+{
+    if (!transfer->moved)
+        begin_transfer(transfer);
+    int64_t length = weft_min(most, transfer->memory.bytes - transfer->moved);
+    bool complete = transfer->staged ? move_staged(transfer, length)
+                                     : move_scattered(transfer, &transfer->memory, transfer->moved, length);
+    return !complete || transfer->moved == transfer->memory.bytes;
 }
 
 void weft_transfer_atomically(weft_transfer *transfer)
@@ -248,9 +263,9 @@ void weft_transfer_atomically(weft_transfer *transfer)
         return;
     struct flock range = {.l_type = transfer->writing ? F_WRLCK : F_RDLCK, .l_whence = SEEK_SET}; /* all of the file */
     if (transfer->view->ordered) {
-        range.l_start = weft_view_offset(transfer->view, transfer->position);
-        range.l_len =
-            weft_view_offset(transfer->view, transfer->position + transfer->memory.bytes - 1) + 1 - range.l_start;
+        weft_span span = weft_transfer_span(transfer);
+        range.l_start = span.first;
+        range.l_len = span.end - span.first;
     }
     pthread_mutex_lock(&storage->mutex);
     if (TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &range))) {

@@ -25,11 +25,20 @@ typedef struct {
     weft_buffer memory;
     int64_t moved;
     weft_fault fault;
+    bool staged; /* the memory is packed on the way */
 } weft_transfer;
+
+/* The offsets from FIRST up to END. */
+typedef struct {
+    int64_t first, end;
+} weft_span;
+
+/* From the first byte of a transfer that is not empty to its last. */
+weft_span weft_transfer_span(const weft_transfer *transfer);
 
 /* Records that the errno NUMBER came of trying to do VERB to the file NAME, and returns its class. */
 int weft_storage_fail(int number, const char *verb, const char *name);
-int weft_transfer_fail(const weft_transfer *transfer, const char *name);
+int weft_fault_explain(weft_fault fault, bool writing, const char *name);
 
 /* These return an error class. FLAGS and PERMISSIONS are those of open(). */
 int weft_storage_open(weft_storage *storage, const char *name, int flags, int permissions);
@@ -37,8 +46,8 @@ int weft_storage_close(weft_storage *storage);
 int weft_storage_flush(weft_storage *storage);
 int weft_storage_size(const weft_storage *storage, int64_t *size);
 
-/* Says that all of the bytes from FIRST to END are about to be written. */
-void weft_storage_reserve(const weft_storage *storage, int64_t first, int64_t end);
+/* Says that all of the bytes of SPAN are about to be written. */
+void weft_storage_reserve(const weft_storage *storage, weft_span span);
 
 /* Returns how many of the BYTES at OFFSET were moved: fewer only at the end of the file, or with a fault. */
 int64_t weft_storage_move(weft_storage *storage, bool writing, char *memory, int64_t bytes, int64_t offset,
