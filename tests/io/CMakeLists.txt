@@ -6,9 +6,6 @@ weft_mpi_test(file_faults RANKS 1 3)
 weft_mpi_test(file_concurrency RANKS 2 4 LABELS threads)
 
 # The benchmark checks what it reads, so a small run of it is a test too.
-add_executable(benchmark_io ${PROJECT_SOURCE_DIR}/benchmarks/io.c)
-set_target_properties(benchmark_io PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
-target_link_libraries(benchmark_io PRIVATE mpi_abi)
 add_test(NAME file_benchmark.8 COMMAND ${bin}/mpiexec --timeout 200 -n 8 $<TARGET_FILE:benchmark_io> cube 16 1)
 add_test(NAME file_benchmark.clean COMMAND ${CMAKE_COMMAND} -E rm -f cube)
 set_tests_properties(file_benchmark.clean PROPERTIES FIXTURES_SETUP no_cube)

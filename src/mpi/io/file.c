@@ -185,7 +185,7 @@ static void destroy(weft_file *file)
 int weft_mpi_file_open(weft_comm *parent, const char *name, int mode, weft_info *info, weft_file **result)
 {
     weft_comm *comm;
-    WEFT_TRY(weft_comm_require(parent, false));
+    WEFT_TRY(weft_comm_require_one_job(parent));
     WEFT_TRY(weft_mpi_comm_split(parent, 0, 0, &comm));
     name = without_prefix(name);
     weft_file *file = WEFT_NEW(weft_file);
