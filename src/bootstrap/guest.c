@@ -40,11 +40,13 @@ weft_process weft_process_of(const weft_node_memory *home, int peer)
 static int enrol(weft_node_header *host, weft_process process, int *peer)
 {
     weft_spinlock_acquire(&host->directory_lock);
-    int index = 0;
-    while (index < host->guest_count && weft_process_compare(host->guests[index].process, process))
-        index++;
+    int index = 0, party = host->guest_count + 1;
+    for (; index < host->guest_count && weft_process_compare(host->guests[index].process, process); index++)
+        if (host->guests[index].process.job == process.job)
+            party = host->guests[index].party;
     if (index == host->guest_count && index < WEFT_MAX_GUESTS) {
         host->guests[index].process = process;
+        host->guests[index].party = party;
         host->guest_count++; /* pairs with the launcher's load, which takes no lock */
     }
     weft_spinlock_release(&host->directory_lock);

@@ -15,6 +15,12 @@ weft_process weft_process_of(const weft_node_memory *home, int peer);
 /* The peer number of PROCESS. Fails if its job has ended, belongs to another user or runs elsewhere. */
 int weft_process_reach(const weft_node_memory *home, weft_process process, int *peer);
 
+/* A number that peers share if they are of one job. */
+static inline int weft_peer_party(const weft_node_memory *home, int peer)
+{
+    return weft_is_guest(peer) ? home->header->guests[peer - WEFT_MAX_MEMBERS].party : 0;
+}
+
 /* Counts the teams that hold PEER, a guest. The launcher ends the job if one that is held fails. */
 static inline void weft_guest_hold(const weft_node_memory *home, int peer, int change)
 {

@@ -77,6 +77,7 @@ static inline int weft_process_compare(weft_process a, weft_process b)
 /* A process of another job; see guest.h. */
 typedef struct {
     weft_process process;
+    int32_t party; /* the same for the guests from one job, and not 0 */
     _Atomic int32_t holds;
     _Atomic bool finished;
 } weft_guest;

@@ -317,6 +317,24 @@ static int reach_all(introduction *group, int count)
     return WEFT_SUCCESS;
 }
 
+static bool are_all_of_job(const introduction *group, int count, uint64_t job)
+{
+    for (int i = 0; i < count; i++)
+        if (group[i].process.job != job)
+            return false;
+    return true;
+}
+
+/* Gives both groups the ERROR of any rank. It also keeps a job from ending before all have reached it. */
+static int agree_across_jobs(weft_comm *parent, int leader, weft_channel channel, int other, int error)
+{
+    int64_t ours = error, theirs = 0;
+    if (weft_comm_size(parent) > 1)
+        weft_team_allreduce(&parent->team, WEFT_MAX, &ours, 1);
+    trade(parent, leader, channel, other, weft_bytes(&ours, sizeof ours), weft_bytes(&theirs, sizeof theirs));
+    return error || !(ours | theirs) ? error : WEFT_FAIL(WEFT_ERR_OTHER, "a process could not reach another's job");
+}
+
 int weft_comm_bridge(weft_comm *parent, int leader, weft_channel channel, int other, weft_comm **comm)
 {
     introduction own = {.process = weft_process_of(&weft_runtime.job->node, weft_runtime.job->rank)};
@@ -332,7 +350,11 @@ int weft_comm_bridge(weft_comm *parent, int leader, weft_channel channel, int ot
     trade(parent, leader, channel, other, weft_bytes(local, size * (int64_t)sizeof own),
           weft_bytes(remote, remote_size * (int64_t)sizeof own));
     int error = reach_all(local, size);
-    if (error || (error = reach_all(remote, remote_size))) {
+    if (!error)
+        error = reach_all(remote, remote_size);
+    if (!are_all_of_job(local, size, own.process.job) || !are_all_of_job(remote, remote_size, own.process.job))
+        error = agree_across_jobs(parent, leader, channel, other, error);
+    if (error) {
         weft_comm_abandon(*comm);
         *comm = NULL;
     } else {

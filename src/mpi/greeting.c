@@ -126,9 +126,8 @@ static int greeting_of_leaders(const weft_group *local, const weft_group *remote
         return WEFT_FAIL(WEFT_ERR_GROUP, "the two groups have the same leader");
     greeting->peer = remote->peers[other];
     greeting->side = order > 0;
-    /* The second argument of the outer call keeps this key apart from that of a group of just these two. */
-    greeting->key = weft_key_add(
-        add_process(add_process(greeting->key, leaders[greeting->side]), leaders[!greeting->side]), "inter", 5);
+    greeting->key = add_process(add_process(greeting->key, leaders[greeting->side]), leaders[!greeting->side]);
+    greeting->key = weft_key_add(greeting->key, "inter", 5); /* or a group of just these two would have it too */
     return WEFT_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "collective/collective.h"
 #include "mpi/api.h"
+#include "mpi/greeting.h"
 #include "mpi/runtime.h"
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
@@ -46,8 +47,8 @@ int weft_mpi_get_hw_resource_info(weft_info **info)
     return WEFT_SUCCESS;
 }
 
-/* Only processes of one job can share memory. No two running jobs have the same number. */
-static int color_of_job(void) { return weft_job_number(weft_runtime.job->node.header->id); }
+/* Only processes of one job can share memory. */
+static int color_of_job(void) { return weft_key_tag(weft_runtime.job->node.header->id); }
 
 static int color_of_resource(const char *name)
 {

@@ -116,6 +116,6 @@ int weft_team_node_of(const weft_team *team, int rank)
 {
     int peer = weft_team_peer(team, rank);
     if (team->has_guests) /* each job has its own memory for boards */
-        return weft_job_number(weft_process_of(&weft_team_engine(team)->job->node, peer).job);
+        return weft_peer_party(&weft_team_engine(team)->job->node, peer);
     return weft_tunables.ranks_per_node ? (int)(peer / weft_tunables.ranks_per_node) : 0;
 }

@@ -70,6 +70,21 @@ class Connecting(JobTest):
         for job in jobs:
             self.assertEqual(self.finish(job, 0), "worked\n")
 
+    def test_a_client_may_finish_at_once(self) -> None:
+        for _ in range(10):
+            server, port = self.serve(4, "collect")
+            self.assert_result(run(TWO_JOBS, "drop-off", port), 0)
+            self.finish(server, 0)
+
+    def test_a_launcher_that_the_library_starts_keeps_no_socket_open(self) -> None:
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                job = self.start(TWO_JOBS, "hang-up", theirs.fileno(), pass_fds=[theirs.fileno()])
+            ours.settimeout(60)
+            self.assertEqual(ours.recv(1), b"")
+        self.finish(job, 0)
+
     def test_a_failure_ends_the_jobs_that_are_connected(self) -> None:
         server, port = self.serve(2)
         server.stdin.write(b"\n")

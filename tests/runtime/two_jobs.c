@@ -81,6 +81,19 @@ int main(int argc, char **argv)
         accept_together(meet(1, port, WORLD), 0, port);
     } else if (strcmp(role, "cohost") == 0) {
         accept_together(meet(0, argument, WORLD), 1, NULL);
+    } else if (strcmp(role, "collect") == 0) {
+        int value = 0;
+        open_port(port);
+        inter = meet(1, port, WORLD);
+        say("accepted");
+        MPI_Bcast(&value, 1, MPI_INT, 0, inter);
+        CHECK_EQUAL(value, 42);
+    } else if (strcmp(role, "drop-off") == 0) { /* and leave without disconnecting */
+        MPI_Bcast(&(int){42}, 1, MPI_INT, rank ? MPI_PROC_NULL : MPI_ROOT, meet(0, argument, WORLD));
+    } else if (strcmp(role, "hang-up") == 0) {
+        open_port(port);
+        close((int)strtol(argument, NULL, 10));
+        CHECK_EQUAL(getchar(), EOF);
     } else if (strcmp(role, "crash") == 0) {
         meet(0, argument, WORLD);
         raise(SIGKILL);

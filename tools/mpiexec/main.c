@@ -1,5 +1,6 @@
 /* mpiexec is two processes: this one, which the user sees and may kill, and the agent, which runs the job. Each
  * clears up if the other dies, so nothing is left however the job ends. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -52,10 +53,25 @@ static int attend(const options *o, pid_t agent, int control, const sigset_t *si
     return 128 + WTERMSIG(how);
 }
 
+/* A pipe or a socket that the adopted process closes must not stay open here. */
+static void close_inherited_files(const options *o)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+        if (file > STDERR_FILENO && file != dirfd(folder) && file != o->memory && file != o->listener &&
+            file != o->process)
+            close(file);
+    }
+    if (folder)
+        closedir(folder);
+}
+
 /* A process that is adopted must not be left with a child that it knows nothing of. So its child ends as soon as the
  * agent writes to the descriptor that this returns, in a grandchild. */
-static int detach(void)
+static int detach(const options *o)
 {
+    close_inherited_files(o);
     int ready[2];
     pid_t heir = pipe2(ready, O_CLOEXEC) ? -1 : fork();
     if (heir < 0)
@@ -75,7 +91,7 @@ int main(int argc, char **argv)
     static options o;
     o = options_parse(argc, argv);
     check_settings(&o);
-    int ready = o.adopting ? detach() : -1;
+    int ready = o.adopting ? detach(&o) : -1;
     sigset_t signals = agent_signals(), original;
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &original);
