@@ -146,9 +146,8 @@ int weft_raise(void *subject, int code)
         errhandler = held_handler_of(subject);
     if (!errhandler || errhandler == &weft_errhandler_ERRORS_ARE_FATAL || errhandler == &weft_errhandler_ERRORS_ABORT)
         end_job(code);
-    int theirs = code;
     if (errhandler->callback.function)
-        errhandler->callback.call(errhandler->callback.function, subject, &theirs);
+        errhandler->callback.call(errhandler->callback.function, subject, &code);
     weft_errhandler_drop(errhandler);
     return code;
 }

@@ -29,7 +29,7 @@ int weft_errhandler_check(const weft_errhandler *errhandler, weft_kind kind);
  * binding, ERRHANDLER gets it, with a null object. */
 int weft_raise_later_on(weft_errhandler *errhandler, weft_kind kind, int code);
 
-/* Calls the handler of SUBJECT, a weft_subject or NULL, and returns CODE if that returns. */
+/* Calls the handler of SUBJECT, a weft_subject or NULL, and returns CODE as that has left it. */
 WEFT_COLD int weft_raise(void *subject, int code);
 
 /* The greatest error class so far. */
