@@ -2,10 +2,13 @@
  * "name size value unit" on rank 0. */
 #pragma once
 
+#include <fcntl.h>
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -46,10 +49,34 @@ static inline double median(double *values, int count)
     return values[count / 2];
 }
 
+/* Nanoseconds for a cache line to cross between two ranks, if the variable LINE_FILE names a file of 4096 zeros.
+ * A virtual machine's cores move, so compare only figures for which this agrees. */
+static inline double line_crossing(void)
+{
+    static atomic_long *line;
+    static long turn;
+    const char *path = getenv("LINE_FILE");
+    if (!path || size != 2)
+        return 0;
+    if (!line && (line = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0)) == MAP_FAILED)
+        MPI_Abort(WORLD, 2);
+    MPI_Barrier(WORLD);
+    double began = now();
+    for (int i = 0; i < 2000; i++) {
+        if (++turn % 2 == rank)
+            atomic_store_explicit(line, turn, memory_order_release); /* pairs with the other rank's load */
+        while (atomic_load_explicit(line, memory_order_acquire) < turn) {
+        }
+    }
+    return (now() - began) / 2000;
+}
+
 static inline void report(const char *name, long bytes, double value, const char *unit)
 {
+    double crossing = line_crossing();
     if (rank == 0)
-        printf("%-28s %9ld %12.1f %s\n", name, bytes, value, unit);
+        printf(crossing ? "%-28s %9ld %12.1f %s, line %.0f\n" : "%-28s %9ld %12.1f %s\n", name, bytes, value, unit,
+               crossing);
 }
 
 /* Writes, or reads, a word in every cache line, as an application would. */

@@ -98,11 +98,12 @@ static void idle(void)
 
 static void calls(void)
 {
+    MPI_Sendrecv_replace(data, 1, MPI_DOUBLE, !rank, 0, !rank, 0, WORLD, MPI_STATUS_IGNORE); /* makes the rings */
     for (int round = 0; round < 100; round++) {
         for (int i = 0; i < 100 && rank == 0; i++)
             MPI_Send(data, 1, MPI_DOUBLE, 1, 0, WORLD);
         if (rank == 1)
-            usleep(20000); /* so that the messages are there */
+            usleep(round ? 20000 : 500000); /* so that the messages are there */
         for (int i = 0; i < 100 && rank == 1; i++)
             MPI_Recv(data, 1, MPI_DOUBLE, 0, 0, WORLD, MPI_STATUS_IGNORE);
         MPI_Barrier(WORLD);

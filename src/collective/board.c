@@ -44,7 +44,9 @@ static char *find_room(weft_board *board, uint64_t round, int64_t bytes)
     if (bytes <= BOARD_INLINE_BYTES)
         return board_slot_of(board, board->position, round)->data;
     /* Short posts go round a part of the area only, which stays in the cache. */
-    uint32_t lap = (uint32_t)weft_clamp(16 * bytes, 32 << 10, BOARD_AREA_BYTES), start = board->area_end;
+    uint32_t lap =
+                 (uint32_t)weft_clamp(16 * bytes, 32 << 10, board->size > 2 ? BOARD_AREA_BYTES / 2 : BOARD_AREA_BYTES),
+             start = board->area_end;
     if (start % BOARD_AREA_BYTES + bytes > lap)
         start = (start | (BOARD_AREA_BYTES - 1)) + 1;
     uint32_t end = start + (uint32_t)weft_round_up(bytes, WEFT_LINE),

@@ -20,7 +20,11 @@ static int64_t choose_piece(const weft_board_op *op)
 {
     const weft_board *board = op->board;
     int64_t most = is_sliced(op->kind) ? BOARD_POST_LIMIT / board->size / WEFT_LINE * WEFT_LINE : BOARD_POST_LIMIT;
-    int64_t piece = board->crowded ? most : weft_min(most, op->bytes <= 128 << 10 ? 16 << 10 : 32 << 10);
+    bool one_way = op->root != WEFT_EVERY_RANK || op->kind == WEFT_BOARD_SCAN || op->kind == WEFT_BOARD_EXSCAN;
+    int64_t piece = board->crowded ? most
+                                   : weft_min(most, !one_way                 ? 64 << 10
+                                                    : op->bytes <= 128 << 10 ? 16 << 10
+                                                                             : 32 << 10);
     int64_t element = op->kind >= WEFT_BOARD_REDUCE ? op->reduction->element_bytes : 1;
     return weft_max(piece / element, 1) * element;
 }

@@ -4,10 +4,10 @@
 #include "collective/board.h"
 
 enum {
-    BOARD_SLOTS = 32,
+    BOARD_SLOTS = 128,
     BOARD_INLINE_BYTES = 48,
-    BOARD_AREA_BYTES = 512 << 10, /* of each rank, for longer posts */
-    BOARD_POST_LIMIT = BOARD_AREA_BYTES / 2,
+    BOARD_AREA_BYTES = 1 << 20, /* of each rank, for longer posts */
+    BOARD_POST_LIMIT = BOARD_AREA_BYTES / 4,
 };
 
 typedef struct {
@@ -86,6 +86,12 @@ WEFT_INLINE void board_finish_round(weft_board *board, uint64_t round)
 
 WEFT_INLINE void board_wake_sleepers(const weft_board *board)
 {
+    atomic_signal_fence(memory_order_seq_cst); /* pairs with the heavy fence of a rank that sets `may_sleep` */
+    bool fence = board->lane->engine->always_fence;
+    for (int position = 0; position < board->size && !fence; position++)
+        fence = atomic_load_explicit(&board->ranks[position].member->may_sleep, memory_order_relaxed);
+    if (!fence)
+        return;
     weft_fence(); /* pairs with the fence of a rank that goes to sleep */
     for (int position = 0; position < board->size; position++)
         weft_member_wake(board->ranks[position].member);

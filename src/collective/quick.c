@@ -113,25 +113,62 @@ bool weft_quick_bcast(weft_team *team, int root, char *data, int64_t bytes, int 
     return end(board, false);
 }
 
-bool weft_quick_reduce(weft_team *team, int root, weft_kernel *kernel, const char *in, char *out, int64_t bytes,
-                       int *error)
+/* Combines the posts of the first COUNT ranks, from the right as the general way does. This rank's is IN. */
+WEFT_INLINE void fold(weft_team *team, weft_board *board, int count, const weft_quick_operands *o, int *error)
+{
+    _Alignas(16) char sum[WEFT_QUICK_BYTES]; /* `out` may be `in` */
+    const char *right = NULL;
+    for (int position = count - 1; position >= 0; position--) {
+        const board_slot *slot = position == board->position ? NULL : await(team, board, position);
+        const char *part = slot && agrees(slot, o->bytes, error) ? slot->data : o->in;
+        if (right)
+            o->kernel(position ? sum : o->out, part, right, o->bytes);
+        else if (count == 1 && part != o->out)
+            weft_copy_small(o->out, part, (size_t)o->bytes);
+        right = right ? sum : part;
+    }
+}
+
+bool weft_quick_reduce(weft_team *team, int root, const weft_quick_operands *operands, int *error)
 {
     bool posts = root != team->context.rank, folds = !posts || root == WEFT_EVERY_RANK;
     weft_board *board = begin(team, root == WEFT_EVERY_RANK ? weft_tunables.allreduce : weft_tunables.reduce, posts);
     if (!board)
         return false;
     if (posts)
-        post(board, in, bytes);
-    if (!folds)
-        return end(board, false);
-    _Alignas(16) char sum[WEFT_QUICK_BYTES]; /* OUT may be IN */
-    const char *right = NULL;
-    for (int position = board->size - 1; position >= 0; position--) {
+        post(board, operands->in, operands->bytes);
+    if (folds)
+        fold(team, board, board->size, operands, error);
+    return end(board, folds);
+}
+
+bool weft_quick_scan(weft_team *team, bool exclusive, const weft_quick_operands *operands, int *error)
+{
+    bool posts = team->context.rank < team->context.size - 1;
+    weft_board *board = begin(team, weft_tunables.scan, posts);
+    if (!board)
+        return false;
+    if (posts)
+        post(board, operands->in, operands->bytes);
+    fold(team, board, board->position + !exclusive, operands, error);
+    return end(board, false);
+}
+
+bool weft_quick_exchange(weft_team *team, bool personal, const char *in, char *out, int64_t bytes, int *error)
+{
+    weft_board *board = begin(team, personal ? weft_tunables.alltoall : weft_tunables.allgather, true);
+    if (!board)
+        return false;
+    board_slot *own = board_slot_of(board, board->position, board->next_round);
+    weft_copy_small(own->data, in, (size_t)(personal ? bytes * board->size : bytes));
+    board_post(board, board->next_round, 0, bytes);
+    int64_t skip = personal ? board->position * bytes : 0;
+    if (in + skip != out + board->position * bytes)
+        weft_copy_small(out + board->position * bytes, in + skip, (size_t)bytes);
+    for (int position = 0; position < board->size; position++) {
         const board_slot *slot = position == board->position ? NULL : await(team, board, position);
-        const char *part = slot && agrees(slot, bytes, error) ? slot->data : in;
-        if (right)
-            kernel(position ? sum : out, part, right, bytes);
-        right = right ? sum : part;
+        if (slot && agrees(slot, bytes, error))
+            weft_copy_small(out + position * bytes, slot->data + skip, (size_t)bytes);
     }
     return end(board, true);
 }

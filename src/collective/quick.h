@@ -12,6 +12,16 @@ bool weft_quick_barrier(weft_team *team);
 /* These set *ERROR if the ranks disagree about BYTES. */
 bool weft_quick_bcast(weft_team *team, int root, char *data, int64_t bytes, int *error);
 
+/* An allgather of BYTES from each rank; or, if PERSONAL, an alltoall whose blocks together fit in a post. */
+bool weft_quick_exchange(weft_team *team, bool personal, const char *in, char *out, int64_t bytes, int *error);
+
+typedef struct {
+    weft_kernel *kernel;
+    const char *in;
+    char *out;
+    int64_t bytes;
+} weft_quick_operands;
+
 /* ROOT may be WEFT_EVERY_RANK. */
-bool weft_quick_reduce(weft_team *team, int root, weft_kernel *kernel, const char *in, char *out, int64_t bytes,
-                       int *error);
+bool weft_quick_reduce(weft_team *team, int root, const weft_quick_operands *operands, int *error);
+bool weft_quick_scan(weft_team *team, bool exclusive, const weft_quick_operands *operands, int *error);

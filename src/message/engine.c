@@ -56,7 +56,7 @@ weft_lane *weft_engine_lane(weft_engine *engine, int index)
         lane->engine = engine;
         lane->index = index;
         lane->shared = &engine->job->self->lanes[index];
-        lane->lap = WEFT_RING_BYTES / 2;
+        lane->lap = WEFT_RING_BYTES;
         weft_matcher_init(&lane->matcher);
         weft_list_init(&lane->tasks);
         weft_wait_configure_lane(lane, false);

@@ -13,7 +13,7 @@ typedef struct {
 static void open_link(weft_link *link)
 {
     weft_lane *lane = link->lane;
-    int64_t most = lane->engine->job->size > BIG_NODE ? BIG_NODE_LAP : WEFT_RING_BYTES / 2;
+    int64_t most = lane->engine->job->size > BIG_NODE ? BIG_NODE_LAP : WEFT_RING_BYTES;
     int64_t share = weft_tunables.ring_memory / ++lane->open_links / SMALLEST_LAP * SMALLEST_LAP;
     lane->lap = (uint32_t)weft_clamp(share, SMALLEST_LAP, most);
     lane->short_lap = (uint32_t)weft_min(lane->lap, SHORT_LAP);
@@ -61,13 +61,6 @@ char *weft_link_reserve(weft_link *link, int64_t length)
     return payload;
 }
 
-int64_t weft_link_payload_limit(weft_link *link)
-{
-    if (!link->endpoint.out.ring)
-        weft_link_refresh(link);
-    return weft_min(WEFT_PAYLOAD_LIMIT, link->lane->lap / 2);
-}
-
 static bool push_packet(weft_link *link, const weft_packet *packet, const char *payload)
 {
     char *room = weft_link_reserve(link, packet->length);
@@ -83,22 +76,33 @@ static bool push_packet(weft_link *link, const weft_packet *packet, const char *
     return true;
 }
 
-/* Small pieces let the two ends overlap sooner, and large ones cross fewer flags. */
-static int64_t piece_size(weft_link *link, int64_t bytes)
+/* Small pieces let the receiver start sooner, and large ones cross fewer flags. In an exchange the receiver is busy
+ * sending, so only the second matters. */
+static int64_t piece_size(weft_link *link, const weft_request *send)
 {
-    int64_t piece = bytes <= 32 << 10 ? WEFT_ONE_PACKET_BYTES : bytes <= 128 << 10 ? 16 << 10 : WEFT_PAYLOAD_LIMIT;
-    return weft_min(piece, weft_link_payload_limit(link));
+    int64_t bytes = send->buffer.bytes, piece = WEFT_PAYLOAD_LIMIT;
+    bool exchanging = link->lane->matcher.posted_count || link->answers_due > !!(send->flags & WEFT_REQUEST_ANSWER_DUE);
+    if (!exchanging && bytes <= 2 << 20)
+        piece = bytes <= 32 << 10 ? WEFT_ONE_PACKET_BYTES : bytes <= 128 << 10 ? 16 << 10 : 32 << 10;
+    if (!link->endpoint.out.ring)
+        weft_link_refresh(link);
+    return weft_min(piece, link->lane->lap / 2);
 }
 
-/* Packs the next piece of SEND, and returns its packet for the caller to fill in and commit. */
-static weft_packet *pack_piece(weft_link *link, weft_request *send, weft_packet_kind kind)
+/* Packs the next piece from one end of what SEND has left, and returns its packet for the caller to commit. */
+static weft_packet *pack_piece(weft_link *link, weft_request *send, weft_packet_kind kind, bool from_end)
 {
-    int64_t length = weft_min(send->end - send->next, piece_size(link, send->buffer.bytes));
+    int64_t piece = piece_size(link, send), left = send->end - send->next;
+    int64_t length = from_end ? (left - 1) % piece + 1 : weft_min(left, piece),
+            start = from_end ? send->end - length : send->next;
     char *payload = weft_link_reserve(link, length);
     if (!payload)
         return NULL;
-    weft_pack_shared(&send->buffer, send->next, length, payload);
-    return weft_writer_begin(&link->endpoint.out, kind, (uint32_t)length);
+    weft_pack_shared(&send->buffer, start, length, payload);
+    *(from_end ? &send->end : &send->next) = from_end ? start : start + length;
+    weft_packet *packet = weft_writer_begin(&link->endpoint.out, kind, (uint32_t)length);
+    packet->words[WORD_START] = (uint64_t)start;
+    return packet;
 }
 
 static bool push_short(weft_link *link, weft_request *send)
@@ -120,7 +124,7 @@ static bool push_eager(weft_link *link, weft_request *send)
         return push_short(link, send);
     do {
         weft_packet *packet =
-            pack_piece(link, send, send->flags & WEFT_REQUEST_BEGUN ? WEFT_PACKET_MORE : WEFT_PACKET_EAGER);
+            pack_piece(link, send, send->flags & WEFT_REQUEST_BEGUN ? WEFT_PACKET_MORE : WEFT_PACKET_EAGER, false);
         if (!packet)
             return false;
         packet->envelope = weft_send_envelope(send);
@@ -128,7 +132,6 @@ static bool push_eager(weft_link *link, weft_request *send)
         packet->words[WORD_BYTES] = (uint64_t)send->end;
         packet->words[WORD_REQUESTS] = send->number;
         send->flags |= WEFT_REQUEST_BEGUN;
-        send->next += packet->length;
         weft_endpoint_commit(&link->endpoint, packet);
     } while (send->next < send->end);
     return true;
@@ -155,20 +158,20 @@ static void flush_backlog(weft_link *link)
     link->obstacles &= ~WEFT_BACKLOGGED;
 }
 
-/* Sends a few pieces only, so that an exchange also empties the ring that leads here. */
+/* Sends a few pieces only, so that an exchange also empties the ring that leads here. A message about the size of
+ * a core's cache goes from its end: that is what the sender wrote last, and the receiver reads the start first. */
 static void flush_streams(weft_link *link)
 {
-    enum { PIECES_AT_ONCE = 4 };
+    enum { PIECES_AT_ONCE = 4, CACHED_BYTES = 2 << 20 };
     for (int pieces = 0; pieces < PIECES_AT_ONCE && !weft_list_empty(&link->streams); pieces++) {
         weft_request *send = WEFT_CONTAINER(link->streams.next, weft_request, posted.node);
-        weft_packet *packet = pack_piece(link, send, WEFT_PACKET_DATA);
+        weft_packet *packet = pack_piece(link, send, WEFT_PACKET_DATA, send->buffer.bytes <= CACHED_BYTES);
         if (!packet)
             return;
         int64_t length = packet->length;
         packet->words[WORD_REQUESTS] = packet_requests(send->number, send->partner);
-        packet->words[WORD_START] = (uint64_t)send->next;
         weft_endpoint_commit(&link->endpoint, packet);
-        if ((send->next += length) == send->end)
+        if (send->next == send->end)
             weft_list_remove(&send->posted.node);
         weft_request_settle(send, length);
     }

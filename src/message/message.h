@@ -10,7 +10,6 @@ enum { WEFT_ONE_PACKET_BYTES = 8192 };
 /* Makes sure of a free packet on LINK and returns room for its payload of LENGTH. Returns NULL if the ring is full,
  * and then the peer will wake this process when it is not. */
 char *weft_link_reserve(weft_link *link, int64_t length);
-int64_t weft_link_payload_limit(weft_link *link);
 
 /* Sends a packet after whatever the link has queued. It never waits, so a handler can always answer. */
 void weft_link_send_with(weft_link *link, const weft_packet *packet, const char *payload);

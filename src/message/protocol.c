@@ -13,11 +13,13 @@ weft_protocol weft_protocol_assigned(const weft_request *send)
     return weft_profile_find(profile, &key);
 }
 
+enum { BYTES_PER_NANOSECOND = 16 }; /* of what a direct copy loses against the pipeline */
+
 /* Waits for an absent peer for about the time that a direct copy would lose against the pipeline, which at most
  * doubles that loss. A peer that stayed away last time is not waited for. */
 static bool patience_lasts(weft_request *request)
 {
-    enum { BYTES_PER_NANOSECOND = 16, LEAST = 300, MOST = 100 * WEFT_MICROSECOND };
+    enum { LEAST = 300, MOST = 100 * WEFT_MICROSECOND };
     if (request->flags & WEFT_REQUEST_COPIED || request->lane->in_helper || request->lane->engine->crowded)
         return false;
     int64_t now = weft_clock(), loss = (request->end - request->next) / BYTES_PER_NANOSECOND;
@@ -26,14 +28,23 @@ static bool patience_lasts(weft_request *request)
     return now < request->patience_until;
 }
 
+/* Ranks that share cores must each get another turn for every ringful. */
+static bool turns_cost_more(const weft_request *request)
+{
+    enum { TURN_TIME = 2 * WEFT_MICROSECOND };
+    const weft_lane *lane = request->lane;
+    const weft_node_header *node = lane->engine->job->node.header;
+    return lane->engine->crowded && request->end - request->next > lane->lap &&
+           (int64_t)TURN_TIME * node->running / node->cores > lane->lap / BYTES_PER_NANOSECOND;
+}
+
 /* The pipeline is the fastest way, but needs a core at each end. Otherwise the end that has one copies directly. */
 static weft_protocol choose_by_moment(weft_request *request, weft_protocol direct)
 {
     weft_link *link = request->link;
     const weft_lane *lane = request->lane;
     bool alone = link->endpoint.peer == lane->engine->job->rank;
-    bool would_take_turns = lane->engine->crowded && request->end - request->next > lane->lap;
-    if (!alone && !would_take_turns &&
+    if (!alone && !turns_cost_more(request) &&
         (request->flags & WEFT_REQUEST_PARTNER_BLOCKS || link->endpoint.transport->peer_present(&link->endpoint))) {
         link->impatient = false;
         return WEFT_PROTOCOL_PIPELINE;

@@ -184,11 +184,22 @@ static void plan_neighbours(weft_schedule *schedule, weft_topology *topology, co
     }
 }
 
+/* Whether the short way may apply, for a post of BYTES into OUT. */
+static bool is_quick(const weft_blocks *out, int64_t bytes, bool neighbours, weft_launch launch)
+{
+    return launch.form == WEFT_BLOCKING && !neighbours && bytes > 0 && bytes <= WEFT_QUICK_BYTES &&
+           weft_blocks_even(out) && out->layout->dense;
+}
+
 static int allgather(weft_data in, const weft_blocks *out, bool neighbours, weft_comm *comm, weft_launch launch)
 {
     WEFT_TRY(check_in_place(comm, in.base, true));
     WEFT_TRY(neighbours ? WEFT_SUCCESS : check_own_block(comm, in, out));
     weft_buffer own = in.base == WEFT_IN_PLACE ? weft_block_at(out, weft_comm_rank(comm)) : buffer_of(in);
+    int error = WEFT_SUCCESS;
+    if (is_quick(out, own.bytes, neighbours, launch) && !own.layout && own.bytes == weft_block_at(out, 0).bytes &&
+        weft_quick_exchange(&comm->team, false, own.base, weft_block_at(out, 0).base, own.bytes, &error))
+        return error;
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (neighbours)
         plan_neighbours(schedule, comm->topology, NULL, own, out);
@@ -215,6 +226,12 @@ static int alltoall(const weft_blocks *in, const weft_blocks *out, bool neighbou
     int own = comm->local ? 0 : weft_comm_rank(comm);
     if (in && !neighbours && in->base == out->base && is_same_memory(weft_block_at(in, own), weft_block_at(out, own)))
         return aliased();
+    weft_buffer first = in && weft_blocks_even(in) && in->layout->dense ? weft_block_at(in, 0) : weft_bytes(NULL, 0);
+    int error = WEFT_SUCCESS;
+    if (is_quick(out, first.bytes * comm->team.context.size, neighbours, launch) &&
+        first.bytes == weft_block_at(out, 0).bytes &&
+        weft_quick_exchange(&comm->team, true, first.base, weft_block_at(out, 0).base, first.bytes, &error))
+        return error;
     weft_schedule room, *schedule = begin(&room, comm, launch);
     if (neighbours)
         plan_neighbours(schedule, comm->topology, in, weft_bytes(NULL, 0), out);

@@ -73,16 +73,16 @@ WEFT_INLINE int finish(const call *c, weft_launch launch)
     return weft_schedule_launch(c->schedule, launch.request);
 }
 
-/* Returns whether the short way applied. */
-WEFT_INLINE bool reduce_quickly(const operands *o, int root, weft_comm *comm, weft_launch launch, int *error)
+/* Whether the short way may apply. */
+WEFT_INLINE bool is_quick(const operands *o, const weft_comm *comm, weft_launch launch, weft_quick_operands *quick)
 {
     weft_buffer in = weft_buffer_of(o->in == WEFT_IN_PLACE ? o->out : o->in, o->in_count, o->type->layout);
     if (launch.form != WEFT_BLOCKING || in.bytes <= 0 || in.bytes > WEFT_QUICK_BYTES || in.layout ||
         o->type != o->type->basic || o->op->operation >= WEFT_KERNEL_OPERATIONS || !weft_op_accepts(o->op, o->type) ||
         !has_good_buffers(o, comm))
         return false;
-    return weft_quick_reduce(&comm->team, root, (*weft_kernels)[o->type->element][o->op->operation], in.base, o->out,
-                             in.bytes, error);
+    *quick = (weft_quick_operands){(*weft_kernels)[o->type->element][o->op->operation], in.base, o->out, in.bytes};
+    return true;
 }
 
 int weft_mpi_reduce(const void *in, void *out, int64_t count, weft_type *type, weft_op *op, int root, weft_comm *comm,
@@ -96,8 +96,9 @@ int weft_mpi_reduce(const void *in, void *out, int64_t count, weft_type *type, w
                   weft_comm_is_root(comm, root) ? count : -1,
                   type ? type : &weft_type_INT,
                   op ? op : &weft_op_SUM};
+    weft_quick_operands quick;
     int error = WEFT_SUCCESS;
-    if (reduce_quickly(&o, root, comm, launch, &error))
+    if (is_quick(&o, comm, launch, &quick) && weft_quick_reduce(&comm->team, root, &quick, &error))
         return error;
     WEFT_TRY(begin(&c, &room, &o, comm, launch));
     if (comm->local)
@@ -113,8 +114,9 @@ int weft_mpi_allreduce(const void *in, void *out, int64_t count, weft_type *type
     weft_schedule room;
     call c;
     operands o = {in, out, count, count, type, op};
+    weft_quick_operands quick;
     int error = WEFT_SUCCESS;
-    if (reduce_quickly(&o, WEFT_EVERY_RANK, comm, launch, &error))
+    if (is_quick(&o, comm, launch, &quick) && weft_quick_reduce(&comm->team, WEFT_EVERY_RANK, &quick, &error))
         return error;
     WEFT_TRY(begin(&c, &room, &o, comm, launch));
     if (comm->local)
@@ -131,6 +133,10 @@ static int scan(bool exclusive, operands o, weft_comm *comm, weft_launch launch)
     WEFT_TRY(weft_comm_require(comm, false));
     if (exclusive && weft_comm_rank(comm) == 0 && o.in != o.out) /* it gets no result */
         o.out_count = 0;
+    weft_quick_operands quick;
+    int error = WEFT_SUCCESS;
+    if (is_quick(&o, comm, launch, &quick) && weft_quick_scan(&comm->team, exclusive, &quick, &error))
+        return error;
     WEFT_TRY(begin(&c, &room, &o, comm, launch));
     weft_plan_scan(c.schedule, exclusive, c.in, c.out, c.bytes);
     return finish(&c, launch);

@@ -6,7 +6,7 @@
 
 /* A packet names a window by its slot, in `flags`, and by its context id, which no later window repeats. Its source
  * is the sender's rank and its tag the number of records. A short body lies in the packet's words. */
-enum { SHORT_BODY = sizeof(((weft_packet *)0)->words), BATCH_BYTES = 16384, RECORD_BITS = 12 };
+enum { SHORT_BODY = sizeof(((weft_packet *)0)->words), BATCH_BYTES = WEFT_PIECE_BYTES + WEFT_LINE, RECORD_BITS = 12 };
 
 static int64_t operand_bytes(const weft_rma_record *record)
 {
@@ -24,11 +24,18 @@ static int64_t result_bytes(const weft_rma_record *record)
 static int32_t tag_of(uint32_t batch, int64_t records) { return (int32_t)(batch << RECORD_BITS | (uint32_t)records); }
 static int records_in(const weft_packet *packet) { return packet->envelope.tag & ((1 << RECORD_BITS) - 1); }
 
+/* Operands follow the records. Long ones start on a cache line, which doubles the speed of copying them. */
+static int64_t operands_start(int64_t records, int64_t bytes)
+{
+    int64_t start = records * (int64_t)sizeof(weft_rma_record);
+    return bytes > 1024 ? weft_round_up(start, WEFT_LINE) : start;
+}
+
 /* Where a body is put together: in the ring if it is long and there is room, else here. */
 typedef struct {
     char *start;
     int64_t bytes;
-    char aside[BATCH_BYTES];
+    char aside[BATCH_BYTES + WEFT_LINE];
 } draft;
 
 /* Returns whether the packet can go at once. */
@@ -78,10 +85,12 @@ bool weft_rma_send_batch(weft_rma_queue *queue)
         records++;
     }
     draft body;
+    int64_t start = operands_start(records, bytes);
+    bytes += start - records * (int64_t)sizeof first->record;
     queue->stalled = records && !begin_draft(&body, queue->link, bytes);
     if (!records || queue->stalled)
         return false;
-    char *at = body.start, *operands = at + records * (int64_t)sizeof first->record;
+    char *at = body.start, *operands = at + start;
     for (const weft_rma_piece *piece = first; piece < end; piece++) {
         if (piece->ending)
             continue;
@@ -121,7 +130,7 @@ static void execute_batch(weft_window *window, weft_link *link, const weft_packe
     draft answer;
     begin_draft(&answer, link, bytes);
     char *result = answer.start;
-    const char *operand = body + (size_t)records * sizeof(weft_rma_record);
+    const char *operand = body + operands_start(records, packet->length);
     for (int i = 0; i < records; i++) {
         weft_rma_record record = record_at(body, i);
         weft_record_execute(&record, operand, record.flags & WEFT_RECORD_FETCH ? result : NULL);

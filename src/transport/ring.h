@@ -12,7 +12,7 @@ enum {
     WEFT_RING_BYTES = 1 << 20,
     WEFT_INLINE_BYTES = 48, /* data that fit in a packet */
     WEFT_PACKET_WORDS = 5,
-    WEFT_PAYLOAD_LIMIT = 32768, /* of one packet */
+    WEFT_PAYLOAD_LIMIT = 60 << 10, /* of one packet */
 };
 
 /* What a receive matches. */
