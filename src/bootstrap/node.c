@@ -45,7 +45,9 @@ int weft_node_create(weft_node_memory *node, int ranks, int number)
     if (!header)
         return WEFT_ERR_NO_MEM;
     header->version = VERSION;
-    header->ranks = header->member_count = header->running = ranks;
+    header->ranks = ranks;
+    header->member_count = ranks;
+    header->running = ranks;
     uint32_t salt;
     if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt)
         salt = (uint32_t)weft_clock();

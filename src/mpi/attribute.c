@@ -128,7 +128,7 @@ int weft_mpi_set_attr(weft_subject *subject, int number, void *value)
     k->references++;
     int error = remove_attribute(subject, k);
     if (!error)
-        add(subject, k, value, false);
+        add(subject, k, value, false); /* NOLINT(clang-analyzer-unix.Malloc): the reference above keeps it */
     drop(k);
     return error;
 }

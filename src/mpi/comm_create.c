@@ -186,7 +186,7 @@ static int copy_extras(weft_comm *parent, const weft_info *info, weft_comm *comm
 int weft_mpi_comm_dup_with_info(weft_comm *parent, weft_info *info, weft_comm **comm)
 {
     WEFT_TRY(weft_mpi_comm_split(parent, 0, 0, comm));
-    int error = copy_extras(parent, info, *comm);
+    int error = *comm ? copy_extras(parent, info, *comm) : WEFT_SUCCESS;
     if (error) {
         weft_comm_release(*comm);
         *comm = NULL;

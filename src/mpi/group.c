@@ -37,21 +37,24 @@ weft_group *weft_group_of_range(int first, int count, int64_t session)
 }
 
 /* A table from peers to their ranks in a group, plus one. */
-typedef WEFT_VECTOR(int) directory;
+typedef struct {
+    int *items, count;
+} directory;
 
 static directory directory_of(const weft_group *group)
 {
     directory d = {0};
-    for (int rank = 0; rank < group->size; rank++) {
-        WEFT_RESERVE(&d, group->peers[rank] + 1);
+    for (int rank = 0; rank < group->size; rank++)
+        d.count = (int)weft_max(d.count, group->peers[rank] + 1);
+    d.items = WEFT_NEW_ARRAY(int, d.count);
+    for (int rank = 0; rank < group->size; rank++)
         d.items[group->peers[rank]] = rank + 1;
-    }
     return d;
 }
 
 static int rank_in(const directory *d, int peer)
 {
-    return peer < d->capacity && d->items[peer] ? d->items[peer] - 1 : WEFT_UNDEFINED;
+    return peer < d->count && d->items[peer] ? d->items[peer] - 1 : WEFT_UNDEFINED;
 }
 
 int *weft_group_ranks_in(const weft_group *group, const weft_context *context)

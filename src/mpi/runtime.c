@@ -147,7 +147,7 @@ int weft_mpi_abi_get_version(int *major, int *minor)
 
 int weft_mpi_get_library_version(char *text, int *length)
 {
-    *length = weft_copy_text(text, WEFT_MAX_LIBRARY_VERSION_STRING, "Weft " WEFT_RELEASE);
+    *length = snprintf(text, WEFT_MAX_LIBRARY_VERSION_STRING, "Weft %s", WEFT_RELEASE);
     return WEFT_SUCCESS;
 }
 

@@ -73,7 +73,8 @@ int main(int argc, char **argv)
 {
     program = argv[0];
     behaviour = argv[1];
-    if (is("no-init") && strcmp(getenv("WEFT_RANK"), "1") == 0)
+    const char *own = getenv("WEFT_RANK");
+    if (is("no-init") && own && strcmp(own, "1") == 0)
         return 0;
     start(MPI_THREAD_SINGLE);
     int *number, found;

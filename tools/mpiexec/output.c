@@ -107,5 +107,6 @@ void stream_close(stream *s)
         close(s->from);
     s->from = -1;
     free(s->held.items);
-    memset(&s->held, 0, sizeof s->held);
+    s->held.items = NULL;
+    s->held.capacity = 0;
 }
