@@ -22,7 +22,7 @@ function(weft_kernels name)
     add_library(weft_kernels_${name} OBJECT datatype/kernels.c)
     target_link_libraries(weft_kernels_${name} PRIVATE weft_internal)
     target_compile_definitions(weft_kernels_${name} PRIVATE WEFT_KERNEL_TABLE=weft_kernels_${name})
-    target_compile_options(weft_kernels_${name} PRIVATE $<IF:$<BOOL:${WEFT_SANITIZE}>,-O1,-O3> -ffp-contract=off ${ARGN})
+    target_compile_options(weft_kernels_${name} PRIVATE $<IF:$<BOOL:${sanitized}>,-O1,-O3> -ffp-contract=off ${ARGN})
     target_sources(weft_engine PRIVATE $<TARGET_OBJECTS:weft_kernels_${name}>)
 endfunction()
 

@@ -55,7 +55,10 @@ static inline int64_t draw(uint64_t *state, int64_t limit)
 }
 
 /* Property tests take their seed from the variable SEED. */
-static inline uint64_t seed(void) { return getenv("SEED") ? strtoull(getenv("SEED"), NULL, 0) : 1; }
+static inline uint64_t seed(void) {
+    const char *text = getenv("SEED");
+    return text ? strtoull(text, NULL, 0) : 1;
+}
 
 static inline void *zeroed(int64_t bytes)
 {
