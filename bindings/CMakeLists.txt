@@ -1,6 +1,7 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB chapters CONFIGURE_DEPENDS api/*.api)
-file(GLOB inputs CONFIGURE_DEPENDS generator/*.py abi/*.abi c/*.in)
+file(GLOB inputs CONFIGURE_DEPENDS generator/*.py abi/*.abi c/*.in c/*.txt)
+list(FILTER inputs EXCLUDE REGEX "/fortran[^/]*$")
 file(GLOB written CONFIGURE_DEPENDS c/*.c)
 
 set(sources ${chapters})
@@ -27,3 +28,5 @@ add_dependencies(mpi_abi weft_generated)
 
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+
+add_subdirectory(fortran)

@@ -11,7 +11,12 @@ install(TARGETS mpiexec RUNTIME DESTINATION bin)
 
 add_subdirectory(weft)
 
+# weft_wrapper(NAME VARIABLE COMPILER [LIBRARIES ...] [FLAGS ...]). The user's VARIABLE overrides the compiler.
 function(weft_wrapper name VARIABLE COMPILER)
+    cmake_parse_arguments(own "" "" "LIBRARIES;FLAGS" ${ARGN})
+    string(JOIN " " LIBRARIES ${own_LIBRARIES} mpi_abi)
+    string(JOIN " " LANGUAGE_FLAGS ${own_FLAGS})
+    string(REPLACE " " " -l" LINK_FLAGS "-l${LIBRARIES}")
     set(bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     configure_file(${PROJECT_SOURCE_DIR}/tools/mpicc/mpicc.in ${bin}/${name} @ONLY)
     install(PROGRAMS ${bin}/${name} DESTINATION bin)
