@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 /* A stage fits in the first-level cache beside the data that pass through it. */
-enum { STAGE_BYTES = 8192, STRUCTS_AT_ONCE = 64, MOST_FIELDS = 16 };
+enum { STAGE_BYTES = 8192, FETCH_AHEAD = 4096, STRUCTS_AT_ONCE = 64, MOST_FIELDS = 16 };
 
 /* With a constant SIZE this is the loop that one would write by hand. */
 WEFT_INLINE void move_runs(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
@@ -23,14 +23,35 @@ static void move_strided(char *to, int64_t to_stride, const char *from, int64_t 
         move_runs(to, to_stride, from, from_stride, count, bytes); \
         return;
         FIXED(1)
-        FIXED(2) FIXED(4) FIXED(8) FIXED(12) FIXED(16) FIXED(24) FIXED(32) FIXED(64)
+        FIXED(2)
+        FIXED(4) FIXED(8) FIXED(12) FIXED(16) FIXED(24) FIXED(32) FIXED(64)
 #undef FIXED
             default : for (int64_t i = 0; i < count; i++) weft_copy(to + i * to_stride, from + i * from_stride, size);
     }
 }
 
+/* Stores limit a gather of 8-byte runs, so this joins two into each. */
+static void gather_words(weft_runs runs, char *packed)
+{
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    int64_t even = runs.count & ~1;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < even; i += 2) {
+        uint64_t first, second;
+        memcpy(&first, runs.address + i * runs.stride, 8);
+        memcpy(&second, runs.address + (i + 1) * runs.stride, 8);
+        memcpy(packed + i * 8, &(pair){first, second}, 16);
+    }
+    if (even < runs.count)
+        memcpy(packed + even * 8, runs.address + even * runs.stride, 8);
+}
+
 void weft_runs_gather(weft_runs runs, char *packed)
 {
+    if (runs.size == 8) {
+        gather_words(runs, packed);
+        return;
+    }
     move_strided(packed, runs.size, runs.address, runs.stride, runs.count, runs.size);
 }
 void weft_runs_scatter(weft_runs runs, const char *packed)
@@ -204,6 +225,9 @@ void weft_pack_scattered(const weft_buffer *buffer, int64_t skip, int64_t length
 
 void weft_unpack_scattered(const weft_buffer *buffer, int64_t skip, int64_t length, const char *packed)
 {
+    /* Another core may hold these lines, and small loads would fetch only a few at a time until the stream is seen. */
+    for (int64_t at = 0; at < weft_min(length, FETCH_AHEAD); at += WEFT_LINE)
+        __builtin_prefetch(packed + at);
     walk_buffer(&(walker){.action = UNPACK, .packed = (char *)packed}, buffer, skip, length);
 }
 
