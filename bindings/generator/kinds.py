@@ -65,6 +65,11 @@ POINTERS = {
     "errcodes": ("", "int *"),
 }
 
+# The handles of the tool interface, which the core numbers and checks itself.
+TOOL_HANDLES = "enum cvar_handle pvar_session pvar_handle event_registration event_instance".split()
+TOOL_ENUMS = ("cb_safety", "source_order")
+TOOL_CALLBACKS = ("T_event_cb_function", "T_event_free_cb_function", "T_event_dropped_cb_function")
+
 # The role of each type of callback; the core keeps it as a weft_ROLE_callback.
 CALLBACKS = {"User_function": "op", "Copy_function": "copy", "Delete_function": "delete"}
 CALLBACKS |= {f"{of}_{role}_attr_function": role for of in ("Comm", "Type", "Win") for role in ("copy", "delete")}
@@ -115,6 +120,8 @@ class Translator:
         carrier = next((p for p in procedure.parameters if p.kind in ("request", "message") and p.is_input), None)
         # What the core function's errors are raised on. It is found before the call, which may free the carrier.
         self.raised_on = f"weft_{carrier.kind}_subject({carrier.name}_)" if carrier else self.owner
+        # A probe that finds nothing leaves its status and its message alone.
+        self.if_found = "if (*flag) " * any(p.name == "flag" and p.is_output for p in procedure.parameters)
 
     def reject(self, condition: str, error: str, *message: str) -> str:
         return f"if (WEFT_UNLIKELY({condition})) return weft_c_reject({self.owner}, {error}, {', '.join(message)});"
@@ -129,6 +136,8 @@ class Translator:
         return []
 
     def integer_type(self, kind: str) -> str:
+        if kind in TOOL_ENUMS:
+            return "MPI_T_" + kind
         return INTEGERS.get(kind, ("int", "int"))[self.wide]
 
     def integer_checks(self, p: Parameter) -> list[str]:
@@ -204,7 +213,7 @@ class Translator:
                 )
             return Code([f"{c_type} {name}"], core, f"{name}_", variables, self.decode(p, name))
         checks = self.require_pointer(p) + (self.decode(p, f"*{name}") if p.is_input else [])
-        encoded = f"*{name} = weft_c_handle({name}_, {self.abi.null_of(handle.abi_type)});"
+        encoded = f"{self.if_found}*{name} = weft_c_handle({name}_, {self.abi.null_of(handle.abi_type)});"
         return Code([f"{c_type} *{name}"], core + "*", f"&{name}_", variables, checks, always=[encoded])
 
     def status(self, p: Parameter) -> Code:
@@ -218,9 +227,8 @@ class Translator:
             code.checks = [*self.require_pointer(p), f"{name}_ = weft_c_load_status({name});"]
         if p.direction == "inout":
             code.results = [f"weft_c_store_status({name}, &{name}_);", f"{name}->MPI_ERROR = {name}_.error;"]
-        elif p.is_output:  # a probe that finds nothing leaves the status alone
-            guard = "if (*flag) " * any(other.name == "flag" for other in self.procedure.parameters)
-            code.always = [f"{guard}weft_c_store_status({name}, &{name}_);"]
+        elif p.is_output:
+            code.always = [f"{self.if_found}weft_c_store_status({name}, &{name}_);"]
         return code
 
     def pointer(self, p: Parameter) -> Code:
@@ -237,6 +245,10 @@ class Translator:
         code.argument = f"({code.core_type}){{(weft_function){p.name}, {caller}}}"
         code.checks = self.require_pointer(p) if role in ("op", "errhandler") else []
         return code
+
+    def tool_handle(self, p: Parameter) -> Code:
+        star = "*" * p.is_output
+        return Code([f"MPI_T_{p.kind} {star}{p.name}"], f"void *{star}", f"(void *{star}){p.name}")
 
     def compound(self, p: Parameter) -> Code:
         base, *names = p.name.split("/")
@@ -274,11 +286,13 @@ class Translator:
             return Code([f"int {p.name}[][3]"], "const int *", f"(const int *){p.name}", checks=self.require_pointer(p))
         if p.kind == "varargs":
             return Code(["..."], "", "")
-        for kinds, method in ((POINTERS, self.pointer), (CALLBACKS, self.callback), (COMPOUNDS, self.compound)):
-            if p.kind in kinds:
-                return method(p)
-        if p.kind == "status":
-            return self.status(p)
+        if p.kind in TOOL_CALLBACKS:
+            return Code([f"MPI_{p.kind} *{p.name}"], "", "")
+        methods = dict.fromkeys(POINTERS, self.pointer) | dict.fromkeys(CALLBACKS, self.callback)
+        methods |= dict.fromkeys(COMPOUNDS, self.compound) | dict.fromkeys(TOOL_HANDLES, self.tool_handle)
+        methods["status"] = self.status
+        if p.kind in methods:
+            return methods[p.kind](p)
         raise ValueError(f"MPI_{self.procedure.name}: there is no kind '{p.kind}'")
 
     def translate(self, p: Parameter) -> Code:

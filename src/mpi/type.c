@@ -108,7 +108,9 @@ int weft_mpi_type_set_name(weft_type *type, const char *name)
 
 int weft_mpi_type_get_name(weft_type *type, char *name, int *length)
 {
-    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, type->name);
+    /* The two are one handle, and the shorter is the standard's first name for it. */
+    bool synonym = type == &weft_type_C_FLOAT_COMPLEX && strcmp(type->name, "MPI_C_FLOAT_COMPLEX") == 0;
+    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, synonym ? "MPI_C_COMPLEX" : type->name);
     return WEFT_SUCCESS;
 }
 

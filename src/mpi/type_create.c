@@ -200,9 +200,11 @@ static int indexed(int combiner, int64_t count, const weft_numbers *lengths, int
     note_each(&b, note_count, lengths ? *lengths : (weft_numbers){&length, true}, lengths ? count : 1);
     note_each(&b, in_bytes ? note_address : note_count, offsets, count);
     note_type(&b, old);
-    for (int64_t i = 0; i < count; i++)
-        add_blocks(&b, old, lengths ? weft_number_at(*lengths, i) : length,
-                   product(&b, weft_number_at(offsets, i), in_bytes ? 1 : weft_type_extent(old)), 1, 0);
+    for (int64_t i = 0; i < count; i++) {
+        length = lengths ? weft_number_at(*lengths, i) : length;
+        int64_t offset = length ? weft_number_at(offsets, i) : 0; /* an empty block may claim to be anywhere */
+        add_blocks(&b, old, length, product(&b, offset, in_bytes ? 1 : weft_type_extent(old)), 1, 0);
+    }
     return finish(&b, type);
 }
 
