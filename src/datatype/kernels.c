@@ -6,7 +6,7 @@
 #if defined(__clang__)
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 2")
+#define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
 #if defined(__x86_64__)
