@@ -8,7 +8,7 @@ typedef enum { WAIT, TEST, LOOK } manner; /* LOOK tests, and leaves the requests
 WEFT_INLINE weft_request *active(MPI_Request handle)
 {
     weft_request *request = (weft_request *)handle;
-    return handle == MPI_REQUEST_NULL || request->flags & WEFT_REQUEST_INACTIVE ? NULL : request;
+    return handle == MPI_REQUEST_NULL || weft_request_inactive(request) ? NULL : request;
 }
 
 WEFT_INLINE bool is_valid(MPI_Request handle)

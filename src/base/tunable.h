@@ -37,7 +37,7 @@
     CHOICE(ALLTOALL, alltoall, "auto board direct bruck pairwise", "Algorithm for MPI_Alltoall") \
     NUMBER(RADIX, radix, 0, 0, 64, \
            "Branches of trees and of the dissemination barrier; 0 chooses from latency and gap") \
-    NUMBER(BOARD_RANKS, board_ranks, 0, 0, 1 << 20, \
+    NUMBER(BOARD_RANKS, board_ranks, 0, 0, 512, \
            "Most ranks that combine on one board before a tree of boards is used; 0 chooses") \
     NUMBER(RANKS_PER_NODE, ranks_per_node, 0, 0, 1 << 30, \
            "Makes collectives treat each so many consecutive ranks as a node, for testing") \

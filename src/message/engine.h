@@ -138,6 +138,7 @@ struct weft_engine {
     _Atomic bool crowded; /* ranks outnumber cores */
     bool always_fence;    /* `may_sleep` is set for good */
     _Atomic int64_t sleep_after, nudge_after;
+    _Atomic int roaming_waits; /* that depend on lanes besides their own */
 
     pthread_mutex_t mutex; /* guards the next four, the making of lanes, and the member's report */
     WEFT_VECTOR(struct weft_context *) contexts;
@@ -168,11 +169,13 @@ bool weft_lane_progress(weft_lane *lane);
 /* Wakes the helpers of peers that this lane is waiting for. */
 void weft_lane_nudge(weft_lane *lane);
 
-/* Wakes this process's threads that sleep in LANE, after a change that they may be waiting for. */
+/* Wakes this process's sleeping threads, after a change in LANE that they may be waiting for. */
 WEFT_INLINE void weft_lane_wake(weft_lane *lane)
 {
-    if (WEFT_UNLIKELY(lane->sleepers))
-        weft_member_wake_slowly(lane->engine->job->self);
+    if (WEFT_UNLIKELY(lane->sleepers | atomic_load_explicit(&lane->engine->roaming_waits, memory_order_relaxed))) {
+        weft_fence(); /* pairs with the fence of a thread that goes to sleep in another lane */
+        weft_member_wake(lane->engine->job->self);
+    }
 }
 
 WEFT_INLINE bool weft_task_running(const weft_task *task) { return task->node.next; }

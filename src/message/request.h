@@ -148,6 +148,12 @@ static inline void weft_request_deactivate(weft_request *request)
     atomic_store_explicit(&request->done, true, memory_order_relaxed);
 }
 
+/* Needs no lock: nothing else changes the flags of a request that is done. */
+WEFT_INLINE bool weft_request_inactive(const weft_request *request)
+{
+    return weft_request_done(request) && request->flags & WEFT_REQUEST_INACTIVE;
+}
+
 /* Readies a persistent request for another run. */
 void weft_request_reset(weft_request *request);
 

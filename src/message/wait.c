@@ -37,8 +37,11 @@ void weft_wait_configure_lane(weft_lane *lane, bool core_is_shared)
     lane->spin_time = crowded ? 0 : core_is_shared ? SHARED_CORE_SPIN_TIME : SPIN_TIME;
 }
 
-static void add_presence(weft_lane *lane, int change)
+static void add_presence(const weft_wait *wait, int change)
 {
+    weft_lane *lane = wait->lane;
+    if (WEFT_UNLIKELY(wait->other_lanes)) /* long before any sleep, so other threads have seen it by then */
+        lane->engine->roaming_waits += change;
     _Atomic uint32_t *present = &lane->shared->present; /* written only under the lock */
     atomic_store_explicit(present, atomic_load_explicit(present, memory_order_relaxed) + (uint32_t)change,
                           memory_order_relaxed);
@@ -114,7 +117,7 @@ void weft_wait_end(weft_wait *wait)
     if (WEFT_UNLIKELY(wait->armed))
         disarm(wait);
     if (wait->present)
-        add_presence(wait->lane, -1);
+        add_presence(wait, -1);
 }
 
 static void nudge(const weft_wait *wait)
@@ -208,7 +211,7 @@ void weft_wait_step(weft_wait *wait)
     weft_lane *lane = wait->lane;
     if (!wait->present) {
         wait->present = true;
-        add_presence(lane, 1);
+        add_presence(wait, 1);
     }
     if (weft_lane_progress(lane)) {
         weft_wait_restart(wait);

@@ -68,7 +68,7 @@ bool weft_mpi_finish_slowly(weft_request *request, bool keep, weft_status *statu
 int weft_mpi_start(weft_request **handle)
 {
     weft_request *request = *handle;
-    if (!(request->flags & WEFT_REQUEST_INACTIVE))
+    if (!weft_request_inactive(request))
         return WEFT_FAIL(WEFT_ERR_REQUEST, "the request is %s",
                          class_of(request)->start ? "already active" : "not persistent");
     weft_lock_acquire(&request->lane->lock);

@@ -49,6 +49,12 @@ weft_mpi_test(collectives AS nodes.tiers RANKS 17 ENV WEFT_RANKS_PER_NODE=5 WEFT
 weft_mpi_test(collectives AS nodes.single RANKS 9 ENV WEFT_RANKS_PER_NODE=1)
 weft_mpi_test(collectives AS parked RANKS 30 ARGS 1 ENV WEFT_ALLTOALL=direct WEFT_ALLGATHER=direct LABELS plain)
 
+weft_mpi_test(groups_and_neighbours RANKS 2 3 4 7)
+weft_mpi_test(groups_and_neighbours AS nodes RANKS 7 ENV WEFT_RANKS_PER_NODE=2)
+
+weft_test_program(traffic)
+weft_script_test(settings)
+
 weft_mpi_test(one_sided RANKS 1 2 4)
 weft_mpi_test(one_sided AS no_copy RANKS 2 3 ENV DENY=copy)
 weft_mpi_test(one_sided AS kernel RANKS 2 ENV WEFT_RMA_PATH=kernel WEFT_RMA_OFFLOAD=8)

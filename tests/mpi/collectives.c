@@ -2,34 +2,16 @@
  * Counts may be zero, ranks use different types for the same data, and they arrive at random times. */
 #include <unistd.h>
 
-#include "check.h"
+#include "forms.h"
 
 enum { MOST_RANKS = 32, UNTOUCHED = 0x5a5a5a5a };
-enum { BLOCKING, NONBLOCKING, PERSISTENT };
 
 typedef uint32_t word;
 
 static uint64_t shared, own;
-static MPI_Comm comm;
-static int me, ranks, form, salt;
+static int me, ranks, salt;
 static MPI_Datatype spaced, pair, spaced_pair; /* a word and a gap; two words; two words and a gap */
 static MPI_Op compose;
-static MPI_Request request;
-
-static void complete(void)
-{
-    if (form == PERSISTENT)
-        MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (form == PERSISTENT)
-        MPI_Request_free(&request);
-}
-
-#define CALL(Name, name, ...) \
-    (form == BLOCKING ? MPI_##Name(__VA_ARGS__, comm) \
-                      : (form == NONBLOCKING ? MPI_I##name(__VA_ARGS__, comm, &request) \
-                                             : MPI_##Name##_init(__VA_ARGS__, comm, MPI_INFO_NULL, &request), \
-                         complete(), 0))
 
 static word value(int from, int to, int at)
 {
