@@ -7,11 +7,15 @@
 
 #include "random.h"
 #include "reroute.h"
+#include "turns.h"
 
 #define WORK 2.5e9 /* steps of the rerouter, at an effort of 1 */
 #define TINY 1e-4
+#define LEAST_REGARD 0.1f
+#define MOST_REGARD 30.0f
 
-enum { MOST_STARTS = 24, PATIENCE = 12, MOST_FAILURES = 2 };
+enum { MOST_STARTS = 24, MOST_FAILURES = 2 };
+enum { LEAST_PATIENCE = 12, MOST_PATIENCE = 300 }; /* sweeps without progress; cheap ones get more */
 
 typedef struct {
     const fabric_topology *fabric;
@@ -145,21 +149,26 @@ static bool has_work_left(const descent *d) { return (double)fabric_rerouter_wor
 static bool meet_caps(descent *d)
 {
     double least = INFINITY;
+    int64_t progressed_at = fabric_rerouter_work(d->rerouter);
     bool bearable = take_stock(d);
-    for (int idle = 0; (d->excess > 0 || !bearable) && idle < PATIENCE && has_work_left(d); idle++) {
-        if (!bearable)
-            d->regard = fminf(d->regard * 1.3f, 1);
+    for (int idle = 0; (d->excess > 0 || !bearable) && has_work_left(d); idle++) {
+        double wasted = (double)(fabric_rerouter_work(d->rerouter) - progressed_at);
+        if (idle >= MOST_PATIENCE || (idle >= LEAST_PATIENCE && wasted > d->search->work_left / 25))
+            break;
+        d->regard = bearable ? fmaxf(d->regard * 0.99f, LEAST_REGARD) : fminf(d->regard * 1.3f, MOST_REGARD);
         fabric_rerouter_sweep(d->rerouter, d->regard, !bearable);
         bearable = take_stock(d);
         if (d->excess < least * 0.95) {
             least = d->excess;
+            progressed_at = fabric_rerouter_work(d->rerouter);
             idle = 0;
         }
     }
     return d->excess == 0 && bearable;
 }
 
-static void descend(search *s, const fabric_routes *routes, fabric_tables *tables)
+/* Unless TO_THE_END, it only evens the tables out. */
+static void descend(search *s, const fabric_routes *routes, fabric_tables *tables, bool to_the_end)
 {
     int count = s->workload->phase_count;
     descent d = {.search = s,
@@ -170,12 +179,14 @@ static void descend(search *s, const fabric_routes *routes, fabric_tables *table
                  .records = WEFT_NEW_ARRAY(phase_record, count),
                  .ranking = WEFT_NEW_ARRAY(ranked, count),
                  .kept_score = INFINITY,
-                 .regard = 0.1f};
+                 .regard = LEAST_REGARD};
     for (int phase = 0; phase < count; phase++)
         d.phases[phase].cap = INFINITY;
-    d.rerouter = fabric_rerouter_new(routes, tables, s->placement, s->workload, d.phases, fabric_random(&s->random));
-    take_stock(&d);
-    for (bool going = true; going && has_work_left(&d) && tighten(&d);) {
+    d.rerouter = fabric_rerouter_new(routes, tables, s->placement, s->workload, d.phases, s->random);
+    fabric_rerouter_even_out(d.rerouter);
+    if (to_the_end)
+        take_stock(&d);
+    for (bool going = to_the_end; going && has_work_left(&d) && tighten(&d);) {
         double before = d.kept_score;
         while (!meet_caps(&d) && going && has_work_left(&d))
             going = relax(&d);
@@ -194,6 +205,8 @@ static void descend(search *s, const fabric_routes *routes, fabric_tables *table
 typedef struct {
     int root, least_adapters;
     fabric_style style;
+    bool by_rank;    /* hosts take the spines in the order of their ranks, not of their names */
+    uint64_t growth; /* if not 0, the seed of routes that are grown freely, and keep to no order */
     double score, others;
 } start;
 
@@ -219,19 +232,23 @@ static start start_number(search *s, int number)
     int most = 0;
     for (int at = 0; at < fabric->switch_count; at++)
         most = weft_max(most, fabric->nodes[at].adapters);
-    int least = number < 2 ? 1 : number < 4 || number % 4 < 2 ? (most + 1) / 2 : 0;
+    int least = number < 2 ? 1 : number < 4 || number % 4 == 0 ? (most + 1) / 2 : 0;
     int root = number < 4 ? best_root(fabric, least) : fabric_random_below(&s->random, fabric->switch_count);
-    return (start){root, least, number % 2 ? FABRIC_BALANCED : FABRIC_IN_TURN};
+    return (start){root, least, number % 2 ? FABRIC_BALANCED : FABRIC_IN_TURN, number % 4 == 2,
+                   least || number % 4 == 1 ? 0 : fabric_random(&s->random)};
 }
 
 static void try_start(search *s, start *from, bool to_the_end)
 {
     fabric_routes routes = fabric_routes_new(s->fabric, from->root, from->least_adapters);
-    fabric_tables tables = fabric_routes_tables(&routes, from->style);
+    fabric_tables tables =
+        fabric_routes_tables(&routes, from->style, from->by_rank ? s->placement : &(fabric_placement){0});
     s->work_left -= 4.0 * s->fabric->node_count * s->fabric->switch_link_count;
-    if (to_the_end) {
-        descend(s, &routes, &tables);
-    } else {
+    if (from->growth && fabric_may_roam(&routes))
+        fabric_turns_grow(&tables, from->growth);
+    if (to_the_end || fabric_may_roam(&routes))
+        descend(s, &routes, &tables, to_the_end);
+    if (!to_the_end) {
         from->score = fabric_score(&tables, s->placement, s->workload);
         from->others = others_load(s, &tables);
         s->work_left -= 12.0 * (double)s->workload->flows.count;
@@ -305,7 +322,8 @@ fabric_tables fabric_optimize(const fabric_topology *fabric, const fabric_tables
 fabric_tables fabric_plain_tables(const fabric_topology *fabric, bool worst)
 {
     fabric_routes routes = fabric_routes_new(fabric, best_root(fabric, 1), 1);
-    fabric_tables tables = fabric_routes_tables(&routes, worst ? FABRIC_CONGESTED : FABRIC_IN_TURN);
+    fabric_tables tables =
+        fabric_routes_tables(&routes, worst ? FABRIC_CONGESTED : FABRIC_IN_TURN, &(fabric_placement){0});
     fabric_routes_free(&routes);
     return tables;
 }

@@ -1,13 +1,17 @@
 /* A switch has one entry for a destination, so the unit that moves is a bundle: all the flows, of all phases, that pass
  * one switch towards one destination. It takes the cheapest legal path until that meets other traffic for the same
- * destination, which it must follow from there. */
+ * destination, which it must follow from there. Also, two destinations on one switch can trade all their
+ * routes, which other traffic does not notice. */
 #include "reroute.h"
 
 #include <math.h>
 
 #include "random.h"
+#include "turns.h"
 
 #define SLACK 1e-3f /* for rounding in sums of volumes */
+
+enum { TRADES = 4, EVENING_PASSES = 4 };
 
 typedef struct {
     int phase;
@@ -48,6 +52,8 @@ struct fabric_rerouter {
     uint64_t random;
     int64_t work;
     int *order;
+    bool roams; /* beyond the legal shortest paths, wherever TURNS allow */
+    fabric_turns turns;
     /* The destination at hand */
     int node, lid, last;
     int *through;
@@ -142,7 +148,7 @@ static void make_bundles(fabric_rerouter *r, const fabric_placement *placement, 
 static void add_traffic(fabric_rerouter *r, int node)
 {
     turn_to(r, node);
-    fabric_count_pairs(r->routes, r->tables, r->lid, 1, r->through, r->pairs);
+    fabric_count_pairs(r->tables, r->lid, 1, r->through, r->pairs);
     for (int64_t b = r->first_bundle[node]; b < r->first_bundle[node + 1]; b++)
         EACH_HOP (link, r, r->bundles.items[b].source) {
             cell *cells = cells_of(r, link);
@@ -193,6 +199,9 @@ fabric_rerouter *fabric_rerouter_new(const fabric_routes *routes, fabric_tables 
         if (fabric->nodes[node].lid)
             add_traffic(r, node);
     price_pairs(r, rows);
+    r->roams = fabric_may_roam(routes);
+    if (r->roams)
+        r->turns = fabric_turns_of(tables);
     return r;
 }
 
@@ -201,6 +210,7 @@ void fabric_rerouter_free(fabric_rerouter *r)
     void *owned[] = {r->strands,      r->bundles.items, r->first_bundle, r->row,   r->cells,
                      r->overloaded,   r->floors,        r->pairs,        r->order, r->through,
                      r->moving.items, r->volumes,       r->choices,      r};
+    fabric_turns_free(&r->turns);
     FABRIC_FREE_ALL(owned);
 }
 
@@ -214,10 +224,10 @@ static bool passes(const fabric_rerouter *r, int source, int at)
     return false;
 }
 
-/* Gathers what passes AT, as one strand for each phase. */
+/* Gathers what passes AT, as one strand for each phase. OWN, if not NULL, is one bundle that does. */
 static void gather(fabric_rerouter *r, int at, const bundle *own)
 {
-    bool alone = own->source == at && r->through[at] == r->fabric->nodes[at].adapters;
+    bool alone = own && own->source == at && r->through[at] == r->fabric->nodes[at].adapters;
     const bundle *first = alone ? own : &r->bundles.items[r->first_bundle[r->node]],
                  *end = alone ? own + 1 : &r->bundles.items[r->first_bundle[r->node + 1]];
     r->moving.count = 0;
@@ -300,15 +310,101 @@ static bool has_choice(const fabric_rerouter *r, int at)
     return count > 1;
 }
 
-static void move(fabric_rerouter *r, int start, const bundle *own)
+static void take_legal_path(fabric_rerouter *r, int start)
 {
-    gather(r, start, own);
-    carry(r, start, -1);
     r->visit++;
     cheapest_from(r, start);
     for (int at = start; at != r->last; at = r->fabric->links[r->choices[at].link].to)
         *fabric_entry(r->tables, at, r->lid) = r->fabric->links[r->choices[at].link].port;
+}
+
+/* Takes the cheapest neighbour, however far its own route goes round, that closes no credit loop. */
+static void roam(fabric_rerouter *r, int start)
+{
+    const fabric_node *node = &r->fabric->nodes[start];
+    float tolls[FABRIC_NO_PORT];
+    for (int i = 0; i < node->link_count; i++) {
+        int first = node->first_link + i, neighbour = r->fabric->links[first].to;
+        tolls[i] = INFINITY;
+        if (neighbour >= r->fabric->switch_count || passes(r, neighbour, start))
+            continue;
+        tolls[i] = link_toll(r, first);
+        EACH_HOP (link, r, neighbour)
+            tolls[i] += link_toll(r, link);
+    }
+    for (int tries = node->link_count; tries; tries--) { /* the present link is among them, and always succeeds */
+        int best = 0;
+        for (int i = 1; i < node->link_count; i++)
+            best = tolls[i] < tolls[best] ? i : best;
+        if (fabric_turns_redirect(&r->turns, node->first_link + best, r->lid))
+            return;
+        tolls[best] = INFINITY;
+    }
+}
+
+static void move(fabric_rerouter *r, int start, const bundle *own)
+{
+    if (!r->roams && !has_choice(r, start))
+        return;
+    gather(r, start, own);
+    carry(r, start, -1);
+    (r->roams ? roam : take_legal_path)(r, start);
     carry(r, start, 1);
+}
+
+/* Trading routes */
+
+/* Adds SIGN times all the flows to NODE, and returns the change in their links' penalties. */
+static float carry_destination(fabric_rerouter *r, int node, float sign)
+{
+    float change = 0;
+    turn_to(r, node);
+    for (int64_t i = r->first_bundle[node]; i < r->first_bundle[node + 1]; i++) {
+        const bundle *b = &r->bundles.items[i];
+        EACH_HOP (link, r, b->source) {
+            cell *cells = cells_of(r, link);
+            float cost = r->fabric->links[link].cost;
+            for (const strand *s = &r->strands[b->first]; s < &r->strands[b->end]; s++) {
+                cell *c = &cells[s->phase];
+                float before = penalty(c->load * cost - r->phases[s->phase].cap);
+                c->load += sign * s->volume;
+                float after = penalty(c->load * cost - r->phases[s->phase].cap);
+                change += (after - before) * (1 + c->grudge);
+                r->overloaded[link] |= after > 0;
+            }
+            r->work += 2 * (b->end - b->first) + 4;
+        }
+    }
+    return change;
+}
+
+/* Makes the trade, or undoes it, and returns the change in penalties. */
+static float trade(fabric_rerouter *r, int one, int other)
+{
+    float change = carry_destination(r, one, -1);
+    change += carry_destination(r, other, -1);
+    for (int at = 0; at < r->fabric->switch_count; at++) {
+        uint8_t *a = fabric_entry(r->tables, at, r->fabric->nodes[one].lid), *b = fabric_entry(r->tables, at, r->lid);
+        uint8_t port = *a;
+        if (at != r->last) {
+            *a = *b;
+            *b = port;
+        }
+    }
+    r->work += r->fabric->switch_count;
+    change += carry_destination(r, other, 1);
+    return change + carry_destination(r, one, 1);
+}
+
+/* Offers the routes of the destination at hand to a random other on its switch. */
+static void try_trade(fabric_rerouter *r)
+{
+    const fabric_node *last = &r->fabric->nodes[r->last];
+    int node = r->node,
+        other = r->fabric->links[last->first_link + fabric_random_below(&r->random, last->link_count)].to;
+    if (other >= r->fabric->switch_count && other != node && r->fabric->nodes[other].lid &&
+        trade(r, node, other) > SLACK)
+        trade(r, node, other);
 }
 
 /* Sweeping */
@@ -334,23 +430,46 @@ static bool meets_overload(fabric_rerouter *r, const bundle *b, int start)
     return false;
 }
 
+static void count_through(fabric_rerouter *r)
+{
+    fabric_count_pairs(r->tables, r->lid, 0, r->through, r->pairs);
+    r->work += 4 * r->fabric->switch_count;
+}
+
 static void sweep_destination(fabric_rerouter *r, bool every)
 {
-    int64_t first = r->first_bundle[r->node], count = r->first_bundle[r->node + 1] - first;
-    int offset = fabric_random_below(&r->random, (int)count);
-    bool counted = false;
-    for (int64_t i = 0; i < count; i++) {
-        const bundle *b = &r->bundles.items[first + (i + offset) % count];
+    const bundle *bundles = &r->bundles.items[r->first_bundle[r->node]];
+    int count = (int)(r->first_bundle[r->node + 1] - r->first_bundle[r->node]);
+    bool needed = every;
+    for (int i = 0; i < count && !needed; i++)
+        needed = meets_overload(r, &bundles[i], bundles[i].source);
+    if (!needed)
+        return;
+    for (int i = 0; i < TRADES; i++)
+        try_trade(r);
+    count_through(r);
+    for (int i = 0, offset = fabric_random_below(&r->random, count); i < count; i++) {
+        const bundle *b = &bundles[(i + offset) % count];
         for (int at = b->source; (every && at == b->source) || meets_overload(r, b, at);
-             at = r->fabric->links[next_link(r, at)].to) {
-            if (!counted) {
-                fabric_count_pairs(r->routes, r->tables, r->lid, 0, r->through, r->pairs);
-                r->work += 3 * r->fabric->switch_count;
-            }
-            counted = true;
-            if (has_choice(r, at))
-                move(r, at, b);
+             at = r->fabric->links[next_link(r, at)].to)
+            move(r, at, b);
+    }
+}
+
+void fabric_rerouter_even_out(fabric_rerouter *r)
+{
+    r->regard = 1;
+    for (int pass = 0; r->roams && pass < EVENING_PASSES; pass++) {
+        for (int node = r->fabric->switch_count; node < r->fabric->node_count; node++) {
+            if (!r->fabric->nodes[node].lid)
+                continue;
+            turn_to(r, node);
+            count_through(r);
+            for (int at = 0; at < r->fabric->switch_count; at++)
+                if (r->through[at])
+                    move(r, at, NULL);
         }
+        fabric_turns_settle(&r->turns);
     }
 }
 
@@ -363,6 +482,8 @@ void fabric_rerouter_sweep(fabric_rerouter *r, float regard, bool every)
             turn_to(r, r->order[i]);
             sweep_destination(r, every);
         }
+    if (r->roams)
+        fabric_turns_settle(&r->turns);
 }
 
 void fabric_rerouter_survey(fabric_rerouter *r)
@@ -397,4 +518,4 @@ void fabric_rerouter_forget(fabric_rerouter *r)
             cells_of(r, link)[phase].grudge = 0;
 }
 
-int64_t fabric_rerouter_work(const fabric_rerouter *r) { return r->work; }
+int64_t fabric_rerouter_work(const fabric_rerouter *r) { return r->work + r->turns.work; }

@@ -117,6 +117,10 @@ fabric_routes fabric_routes_new(const fabric_topology *fabric, int root, int lea
                             .allowed = WEFT_NEW_ARRAY(bool *, count),
                             .nearest = WEFT_NEW_ARRAY(int *, count)};
     routes.level = fabric_levels(fabric, least_adapters, &routes.top);
+    routes.layered = true;
+    for (int link = 0; link < fabric->switch_link_count; link++)
+        if (fabric_is_trunk(fabric, link))
+            routes.layered &= routes.level[fabric->links[link].from] != routes.level[fabric->links[link].to];
     order_switches(&routes, root);
     for (int destination = 0; destination < count; destination++)
         find_hops(&routes, destination);

@@ -4,11 +4,13 @@
  * back (up-down routing). Any mix of such paths is free of credit loops, so a search can choose among them freely. */
 #pragma once
 
+#include "placement.h"
 #include "tables.h"
 
 typedef struct {
     const fabric_topology *fabric;
     int *level, top;
+    bool layered; /* no cable joins two switches of one level */
     int *position, *parent;
     bool **allowed; /* by destination switch and link: the hops of its shortest legal paths */
     int **nearest;  /* by destination switch: all switches, by their distance along those */
@@ -24,9 +26,9 @@ typedef enum {
     FABRIC_CONGESTED, /* or most */
 } fabric_style;
 
-fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style style);
+/* Hosts take their turns in the order of FIRST, which may be empty, and then by name. */
+fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style style, const fabric_placement *first);
 
 /* Sets THROUGH to the number of adapter ports whose traffic for LID passes each switch, and adds SIGN times those
  * numbers to the PAIRS of the links that they leave by. */
-void fabric_count_pairs(const fabric_routes *routes, const fabric_tables *tables, int lid, int sign, int *through,
-                        double *pairs);
+void fabric_count_pairs(const fabric_tables *tables, int lid, int sign, int *through, double *pairs);

@@ -17,21 +17,18 @@ typedef struct {
     int *home;  /* by node and level: the plane that its traffic should keep to */
 } builder;
 
-void fabric_count_pairs(const fabric_routes *routes, const fabric_tables *tables, int lid, int sign, int *through,
-                        double *pairs)
+void fabric_count_pairs(const fabric_tables *tables, int lid, int sign, int *through, double *pairs)
 {
-    const fabric_topology *fabric = routes->fabric;
-    const int *nearest = routes->nearest[fabric_switch_of(fabric, fabric->owner[lid])];
+    const fabric_topology *fabric = tables->fabric;
+    int last = fabric_switch_of(fabric, fabric->owner[lid]);
     memset(through, 0, fabric->switch_count * sizeof *through);
-    for (int i = fabric->switch_count - 1; i > 0; i--) {
-        int at = nearest[i];
-        through[at] += fabric->nodes[at].adapters;
-        if (!through[at])
-            continue;
-        int link = fabric_next_link(tables, at, lid);
-        pairs[link] += sign * through[at];
-        through[fabric->links[link].to] += through[at];
-    }
+    for (int source = 0; source < fabric->switch_count; source++)
+        for (int at = source, senders = fabric->nodes[source].adapters; senders && at != last;) {
+            int link = fabric_next_link(tables, at, lid);
+            through[at] += senders;
+            pairs[link] += sign * senders;
+            at = fabric->links[link].to;
+        }
 }
 
 /* Gives NODE, at each level, the next in turn of the planes within the one that it got below. */
@@ -57,8 +54,8 @@ static void find_homes(builder *b)
     const fabric_routes *routes = b->routes;
     const fabric_topology *fabric = routes->fabric;
     int count = fabric->switch_count, levels = routes->top + 1;
-    b->plane = WEFT_NEW_ARRAY(int, levels *count);
-    b->dealt = WEFT_NEW_ARRAY(int, levels *count);
+    b->plane = WEFT_NEW_ARRAY(int, (int64_t)levels *count);
+    b->dealt = WEFT_NEW_ARRAY(int, (int64_t)levels *count);
     b->home = WEFT_NEW_ARRAY(int, levels * fabric->node_count);
     for (int level = 0; level < levels; level++)
         fabric_parts(fabric, routes->level, level, routes->top, &b->plane[level * count]);
@@ -105,26 +102,34 @@ static void route(builder *b, int lid)
         b->toll[at] = least;
     }
     if (owner != last)
-        fabric_count_pairs(b->routes, &b->tables, lid, 1, b->through, b->pairs);
+        fabric_count_pairs(&b->tables, lid, 1, b->through, b->pairs);
 }
 
-/* The adapter ports that have LIDs, switch by switch in the order of each switch's first. Returns how many. */
-static int list_destinations(const fabric_topology *fabric, int *destinations)
+/* The adapter ports that have LIDs, switch by switch. Those in FIRST lead, in its order, and the rest follow by name.
+ * Returns how many. */
+static int list_destinations(const fabric_topology *fabric, const fabric_placement *first, int *destinations)
 {
-    bool *listed = WEFT_NEW_ARRAY(bool, fabric->switch_count);
-    int count = 0;
-    for (int first = fabric->switch_count; first < fabric->node_count; first++) {
-        int at = fabric_switch_of(fabric, first);
-        for (int node = first; node < fabric->node_count && !listed[at]; node++)
-            if (fabric_switch_of(fabric, node) == at && fabric->nodes[node].lid)
-                destinations[count++] = node;
+    bool *listed = WEFT_NEW_ARRAY(bool, fabric->node_count);
+    int *order = WEFT_NEW_ARRAY(int, fabric->node_count), ordered = 0, count = 0;
+    for (int64_t i = -first->count; i < fabric->node_count - fabric->switch_count; i++) {
+        int node = i < 0 ? first->items[first->count + i] : fabric->switch_count + (int)i;
+        if (!listed[node] && fabric->nodes[node].lid)
+            order[ordered++] = node;
+        listed[node] = true;
+    }
+    for (int i = 0; i < ordered; i++) {
+        int at = fabric_switch_of(fabric, order[i]);
+        for (int other = i; other < ordered && !listed[at]; other++)
+            if (fabric_switch_of(fabric, order[other]) == at)
+                destinations[count++] = order[other];
         listed[at] = true;
     }
+    free(order);
     free(listed);
     return count;
 }
 
-fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style style)
+fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style style, const fabric_placement *first)
 {
     const fabric_topology *fabric = routes->fabric;
     builder b = {routes,
@@ -133,7 +138,7 @@ fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style sty
                  WEFT_NEW_ARRAY(double, fabric->link_count),
                  WEFT_NEW_ARRAY(double, fabric->switch_count),
                  WEFT_NEW_ARRAY(int, fabric->switch_count)};
-    int *destinations = WEFT_NEW_ARRAY(int, fabric->node_count), count = list_destinations(fabric, destinations);
+    int *destinations = WEFT_NEW_ARRAY(int, fabric->node_count), count = list_destinations(fabric, first, destinations);
     find_homes(&b);
     for (int i = 0; i < count; i++) {
         deal(&b, destinations[i]);
@@ -142,7 +147,7 @@ fabric_tables fabric_routes_tables(const fabric_routes *routes, fabric_style sty
     /* Now that every destination's traffic is known, each chooses again. */
     for (int pass = 0; pass < (style == FABRIC_BALANCED ? 3 : 1); pass++)
         for (int i = 0; i < count; i++) {
-            fabric_count_pairs(routes, &b.tables, fabric->nodes[destinations[i]].lid, -1, b.through, b.pairs);
+            fabric_count_pairs(&b.tables, fabric->nodes[destinations[i]].lid, -1, b.through, b.pairs);
             route(&b, fabric->nodes[destinations[i]].lid);
         }
     for (int lid = 1; lid < fabric->lid_count; lid++)
