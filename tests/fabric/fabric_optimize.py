@@ -37,6 +37,11 @@ class Optimize(Case):
         shift = self.optimize(three_levels(8, 4).damage(6, 1))["after"][0]
         self.assertLess(shift["mean"], 1.1 * shift["lower_bound"])
 
+    def test_irregular_fabrics_take_detours(self) -> None:
+        self.assertLess(self.optimize(irregular(6, 2, 0))["after"][0]["mean"], 3)  # the best of up-down paths
+        result = self.optimize(irregular(12, 4, 24))
+        self.assertLess(result["after"][0]["mean"], 0.8 * result["before"][0]["mean"])
+
     def test_shuffled_stencil_gains_and_others_do_not_lose(self) -> None:
         fabric = two_levels(16, 8, 8)
         traffic: list[Argument] = ["--hostfile", self.shuffled(fabric), "--pattern", "stencil:8x4x4"]
