@@ -38,6 +38,16 @@ class Input(Case):
             self.write(f"routes/{i}", table.rpartition("\n")[0] + "\n" + ending)
         self.assertEqual(report("analyze", self.topology, self.folder / "routes"), self.expected)
 
+    def test_a_last_lid_that_dump_fts_drops_is_explained(self) -> None:
+        fabric = two_levels(6, 9, 4)
+        tables = model.random_tables(fabric, 1)
+        for table in tables.values():
+            del table[64]
+        topology, text = self.write("t", fabric.ibnetdiscover()), model.dump(fabric, tables)
+        self.assertEqual(run("analyze", topology, self.write("r", text)).stderr, "")
+        result = run("analyze", topology, self.write("r", text.replace("64 lids dumped", "63 valid lids dumped")))
+        self.assertRegex(result.stderr, r"^weft: \S*r:65: LID 64 is missing.*dump_fts.*\n$")
+
     def test_odd_and_repeated_names(self) -> None:
         text = self.topology_text.replace('"leaf00"', '"<a> & "b" # lid 9 é"').replace('"leaf01"', '"leaf02"')
         for host in "h0000", "h0001":

@@ -14,7 +14,7 @@
 #define LEAST_REGARD 0.1f
 #define MOST_REGARD 30.0f
 
-enum { MOST_STARTS = 24, MOST_FAILURES = 2 };
+enum { TREE_STARTS = 24, MOST_STARTS = 256, MOST_FAILURES = 2 };
 enum { LEAST_PATIENCE = 12, MOST_PATIENCE = 300 }; /* sweeps without progress; cheap ones get more */
 
 typedef struct {
@@ -208,6 +208,7 @@ typedef struct {
     bool by_rank;    /* hosts take the spines in the order of their ranks, not of their names */
     uint64_t growth; /* if not 0, the seed of routes that are grown freely, and keep to no order */
     double score, others;
+    bool is_tree;
 } start;
 
 /* The leaf with the most cables to other switches, since the root is best left undamaged. */
@@ -251,6 +252,7 @@ static void try_start(search *s, start *from, bool to_the_end)
     if (!to_the_end) {
         from->score = fabric_score(&tables, s->placement, s->workload);
         from->others = others_load(s, &tables);
+        from->is_tree = routes.layered;
         s->work_left -= 12.0 * (double)s->workload->flows.count;
     }
     free(tables.ports);
@@ -305,7 +307,7 @@ fabric_tables fabric_optimize(const fabric_topology *fabric, const fabric_tables
     do {
         starts[count] = start_number(&s, count);
         try_start(&s, &starts[count++], false);
-    } while (count < MOST_STARTS && s.work_left > 0.9 * WORK * options->effort);
+    } while (count < (starts[0].is_tree ? TREE_STARTS : MOST_STARTS) && s.work_left > 0.9 * WORK * options->effort);
     s.work_left = WORK * options->effort;
     qsort(starts, count, sizeof *starts, by_promise);
     set_limit(&s, current, starts, count, options->allowance);

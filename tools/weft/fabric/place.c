@@ -134,7 +134,7 @@ static double anneal(annealer *a, double temperature, double work)
             continue;
         rise += change;
         rises++;
-        if (change > -temperature * log(1 - fabric_random_fraction(&a->random)))
+        if (change > -temperature * logf(1 - fabric_random_fraction(&a->random)))
             exchange(a, &s);
     }
     return rises > 0 ? rise / rises : 0;

@@ -133,12 +133,14 @@ static void make_bundles(fabric_rerouter *r, const fabric_placement *placement, 
     sort_entries(spare, entries, count, r->fabric->node_count, false);
     free(spare);
     r->strands = WEFT_NEW_ARRAY(strand, count + 1);
+    WEFT_RESERVE(&r->bundles, 1); /* so that an empty run of them has an address */
     for (int node = 0; node < r->fabric->node_count; node++) {
-        for (; i < count && entries[i].destination == node; i++) {
-            if (r->bundles.count == r->first_bundle[node] || entries[i].source != entries[i - 1].source)
-                WEFT_PUSH(&r->bundles, (bundle){entries[i].source, i});
-            r->strands[i] = entries[i].strand;
-            r->bundles.items[r->bundles.count - 1].end = i + 1;
+        while (i < count && entries[i].destination == node) {
+            bundle b = {entries[i].source, i};
+            for (; i < count && entries[i].destination == node && entries[i].source == b.source; i++)
+                r->strands[i] = entries[i].strand;
+            b.end = i;
+            WEFT_PUSH(&r->bundles, b);
         }
         r->first_bundle[node + 1] = r->bundles.count;
     }

@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <inttypes.h>
 
+#include "base/error.h"
+
 #define OTHER_FABRIC ": these tables are from another fabric, or from before it changed"
 
 fabric_tables fabric_tables_empty(const fabric_topology *fabric)
@@ -16,7 +18,7 @@ fabric_tables fabric_tables_empty(const fabric_topology *fabric)
 typedef struct {
     fabric_reader reader;
     fabric_tables tables;
-    bool *seen;
+    bool *seen, warned;
     int at; /* the switch whose table is open, or -1 */
     long last_lid, top_lid;
 } parser;
@@ -84,6 +86,20 @@ static bool is_chatter(const char *line)
            strstr(line, "iberror:") || fabric_starts(line, "*** WARNING ***");
 }
 
+/* dump_fts and ibroute fetch blocks of 64 LIDs, and some versions stop one short when the highest LID begins a block.
+ */
+static void finish_table(parser *p, const char *line)
+{
+    bool from_diagnostics = strstr(line, "valid"); /* OpenSM's count lacks that word */
+    if (from_diagnostics && p->at >= 0 && p->top_lid % 64 == 0 && p->last_lid < p->top_lid && !p->warned) {
+        weft_warn("%s:%" PRId64 ": LID %ld is missing and counts as unreachable, but dump_fts and ibroute can leave it "
+                  "out; opensm-lfts.dump and --live do not",
+                  p->reader.path, p->reader.line, p->top_lid);
+        p->warned = true;
+    }
+    p->at = -1;
+}
+
 static void read_file(parser *p, const char *path)
 {
     fabric_reader_open(&p->reader, path);
@@ -93,7 +109,7 @@ static void read_file(parser *p, const char *path)
         else if (fabric_starts(line, "Unicast lids"))
             open_table(p, line);
         else if (isdigit((unsigned char)*line) && strstr(line, "lids dumped"))
-            p->at = -1;
+            finish_table(p, line);
         else if (!is_chatter(line))
             FABRIC_REFUSE_LINE(&p->reader, "this line is cut off, or is not part of a forwarding table: %.60s", line);
     }
