@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 CTEST = cd $(BUILD) && ctest --output-on-failure --no-tests=error
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint sanitize install clean
+.PHONY: all demo test conformance lint sanitize install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -21,6 +21,10 @@ test:
 	@scripts/install-packages build test
 	@$(MAKE) CMAKE_FLAGS="-DWEFT_TESTS=ON $(CMAKE_FLAGS)"
 	@$(CTEST) --label-exclude long
+
+# MPICH's test suite, from Debian's source package. It needs the network on first use.
+conformance: all
+	scripts/conformance --prefix $(BUILD)
 
 lint:
 	@scripts/install-packages build test lint

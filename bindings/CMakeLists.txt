@@ -23,7 +23,7 @@ set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 target_include_directories(mpi_abi PRIVATE . PUBLIC ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(mpi_abi PRIVATE weft_mpi)
 # Threads run the library's destructors as they end, so it must stay loaded.
-target_link_options(mpi_abi PRIVATE LINKER:-z,nodelete $<$<NOT:$<BOOL:${WEFT_SANITIZE}>>:LINKER:-z,defs>)
+target_link_options(mpi_abi PRIVATE LINKER:-z,nodelete $<$<NOT:$<BOOL:${sanitized}>>:LINKER:-z,defs>)
 add_dependencies(mpi_abi weft_generated)
 
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)

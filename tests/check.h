@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define WORLD MPI_COMM_WORLD
-#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 static int rank, size;
 
@@ -55,7 +55,8 @@ static inline int64_t draw(uint64_t *state, int64_t limit)
 }
 
 /* Property tests take their seed from the variable SEED. */
-static inline uint64_t seed(void) {
+static inline uint64_t seed(void)
+{
     const char *text = getenv("SEED");
     return text ? strtoull(text, NULL, 0) : 1;
 }

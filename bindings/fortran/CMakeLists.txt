@@ -52,7 +52,7 @@ target_compile_options(mpifort_abi PRIVATE -fvisibility=hidden -fno-plt)
 # The generated functions only pass arguments on, so more optimisation would add only to the time of the build.
 set_source_files_properties(procedures.c PROPERTIES COMPILE_OPTIONS "-O1;-g0;-fno-sanitize=all")
 target_link_libraries(mpifort_abi PRIVATE mpi_abi)
-target_link_options(mpifort_abi PRIVATE $<$<NOT:$<BOOL:${WEFT_SANITIZE}>>:LINKER:-z,defs>)
+target_link_options(mpifort_abi PRIVATE $<$<NOT:$<BOOL:${sanitized}>>:LINKER:-z,defs>)
 add_dependencies(mpifort_abi weft_generated weft_generated_fortran)
 install(TARGETS mpifort_abi LIBRARY DESTINATION lib)
 install(FILES ${include}/mpif.h DESTINATION include)

@@ -32,7 +32,7 @@ const int weft_counter_count = WEFT_LENGTH(weft_counter_table);
 /* The least number of letters to add, drop or change. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length)
 {
-    int row[LONGEST_NAME + 1];
+    int row[LONGEST_NAME + 1] = {0};
     b_length = (int)weft_clamp(b_length, 0, LONGEST_NAME);
     for (int j = 0; j <= b_length; j++)
         row[j] = j;

@@ -138,7 +138,8 @@ uint64_t weft_node_reserve(const weft_node_memory *node, int64_t bytes);
 
 /* Maps a range that starts at a multiple of WEFT_GRANULE. Returns NULL and records the cause on failure. */
 void *weft_node_map(const weft_node_memory *node, uint64_t offset, int64_t bytes);
-void *weft_node_map_or_end(const weft_node_memory *node, uint64_t offset, int64_t bytes);
+__attribute__((returns_nonnull)) void *weft_node_map_or_end(const weft_node_memory *node, uint64_t offset,
+                                                            int64_t bytes);
 void weft_node_unmap(void *address, int64_t bytes);
 
 /* Gives a range's memory back to the kernel. */

@@ -61,8 +61,8 @@ void weft_joiner_add(weft_joiner *joiner, weft_piece piece)
 {
     if (piece.size == 0)
         return;
-    const weft_item *last = joiner->count ? &joiner->items[joiner->count - 1] : NULL;
-    if (!last || last->shape || piece.shape || last->offset + joiner->size - last->start != piece.offset)
+    weft_item last = joiner->count ? joiner->items[joiner->count - 1] : (weft_item){0};
+    if (!joiner->count || last.shape || piece.shape || last.offset + joiner->size - last.start != piece.offset)
         WEFT_PUSH(joiner, (weft_item){piece.offset, joiner->size, piece.shape});
     joiner->size += piece.size;
 }

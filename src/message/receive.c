@@ -65,7 +65,7 @@ static void continue_eager(weft_link *link, int64_t length, const char *payload)
     weft_request *receive = link->inflow_request;
     if (receive)
         store(receive, link->inflow_at, length, payload);
-    else
+    else if (link->inflow_message)
         memcpy(link->inflow_message->data + link->inflow_at, payload, (size_t)length);
     if ((link->inflow_at += length) < link->inflow_bytes)
         return;

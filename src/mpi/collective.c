@@ -170,7 +170,7 @@ static int count_peers(const weft_comm *comm, bool neighbours, int *sources, int
 static void plan_neighbours(weft_schedule *schedule, weft_topology *topology, const weft_blocks *in, weft_buffer own,
                             const weft_blocks *out)
 {
-    weft_circle all = weft_whole_team(schedule->team);
+    weft_circle all = {schedule->context->size, schedule->context->rank, NULL, 0};
     for (int i = 0; i < topology->destinations.count; i++) {
         int rank = weft_topology_at(topology, topology->destinations)[i];
         if (rank != WEFT_PROC_NULL)

@@ -179,7 +179,7 @@ int weft_mpi_comm_set_name(weft_comm *comm, const char *name)
 
 int weft_mpi_comm_get_name(weft_comm *comm, char *name, int *length)
 {
-    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, comm->team.context.name);
+    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, comm ? comm->team.context.name : "MPI_COMM_NULL");
     return WEFT_SUCCESS;
 }
 

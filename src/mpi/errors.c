@@ -4,6 +4,7 @@
 
 #include "mpi/api.h"
 #include "mpi/comm.h"
+#include "mpi/tool/tool.h"
 
 weft_errhandler weft_errhandler_ERRORS_ARE_FATAL = {.object = WEFT_PREDEFINED(WEFT_KIND_ERRHANDLER)};
 weft_errhandler weft_errhandler_ERRORS_ABORT = {.object = WEFT_PREDEFINED(WEFT_KIND_ERRHANDLER)};
@@ -98,12 +99,10 @@ static user_code *find_code(int code)
     return index >= 0 && index < user_codes.count && user_codes.items[index].class ? &user_codes.items[index] : NULL;
 }
 
-static bool is_tool_code(int code) { return code >= WEFT_T_ERR_CANNOT_INIT && code <= WEFT_T_ERR_PVAR_NO_ATOMIC; }
-
 /* Returns the class of CODE, or -1 if it has none, and puts its meaning in TEXT. */
 static int describe(int code, char text[WEFT_MAX_ERROR_STRING])
 {
-    const char *meaning = is_tool_code(code) ? "error in the tool interface" : weft_error_meaning(code);
+    const char *meaning = code < WEFT_ERROR_CLASS_COUNT ? weft_error_meaning(code) : weft_tool_error_meaning(code);
     pthread_mutex_lock(&mutex);
     const user_code *user = find_code(code);
     int class = meaning || code == WEFT_ERR_LASTCODE ? code : user ? user->class : -1;

@@ -138,7 +138,8 @@ int weft_mpi_win_get_group(weft_win *win, weft_group **group) { return weft_mpi_
 int weft_mpi_win_set_name(weft_win *win, const char *name) { return weft_mpi_comm_set_name(win->comm, name); }
 int weft_mpi_win_get_name(weft_win *win, char *name, int *length)
 {
-    return weft_mpi_comm_get_name(win->comm, name, length);
+    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, win ? win->comm->team.context.name : "MPI_WIN_NULL");
+    return WEFT_SUCCESS;
 }
 
 int weft_mpi_win_set_info(weft_win *win, weft_info *info)

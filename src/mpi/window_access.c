@@ -35,7 +35,7 @@ static int check_operation(const weft_win_call *call, weft_access *access)
     access->operation = call->op ? call->op->operation : call->origin.type ? WEFT_REPLACE : WEFT_NO_OP;
     access->atomic = call->op;
     access->element_bytes = 1;
-    if (!call->op || !weft_type_size(type))
+    if (!call->op || !weft_type_size(type) || !call->spot.count)
         return WEFT_SUCCESS;
     if (!basic)
         return WEFT_FAIL(WEFT_ERR_TYPE, "the target's datatype mixes predefined types");

@@ -25,7 +25,7 @@ void weft_record_execute(const weft_rma_record *record, const char *operand, cha
     } else if (record->operation != WEFT_NO_OP) {
         char stage[WEFT_PIECE_BYTES];
         weft_runs_gather(runs, stage);
-        weft_record_apply(record, stage, operand, NULL);
+        weft_rma_apply(stage, weft_record_bytes(record), record->operation, record->element, operand, NULL);
         weft_runs_scatter(runs, stage);
     }
 }

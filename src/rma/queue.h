@@ -81,7 +81,8 @@ static inline void weft_rma_swap(char *memory, int64_t bytes, const void *compar
     memcpy(old, memory, (size_t)bytes);
     if (memcmp(old, compare, (size_t)bytes) == 0)
         memcpy(memory, origin, (size_t)bytes);
-    memcpy(result, old, (size_t)bytes);
+    if (result)
+        memcpy(result, old, (size_t)bytes);
 }
 
 /* Carries out RECORD on its bytes, which lie packed at MEMORY. */

@@ -92,7 +92,7 @@ static void test_bcast(int root)
 /* ROOT is negative for an allgather. */
 static void test_gather(int root, int even, int in_place)
 {
-    int counts[MOST_RANKS], gets = root < 0 || root == me;
+    int counts[MOST_RANKS] = {0}, gets = root < 0 || root == me;
     draw_counts(counts, even);
     array one = new_array(1, &counts[me], 1), all = new_array(ranks, counts, even);
     fill(&one, 0, me, 0);
@@ -116,7 +116,7 @@ static void test_gather(int root, int even, int in_place)
 
 static void test_scatter(int root, int even, int in_place)
 {
-    int counts[MOST_RANKS];
+    int counts[MOST_RANKS] = {0};
     draw_counts(counts, even);
     array one = new_array(1, &counts[me], 1), all = new_array(ranks, counts, even);
     for (int i = 0; me == root && i < ranks; i++)
@@ -136,7 +136,7 @@ static void test_scatter(int root, int even, int in_place)
 
 static void test_alltoall(int even, int in_place)
 {
-    int counts[MOST_RANKS], count = draw_count(ranks) / 2, by_types = (int)draw(&shared, 2);
+    int counts[MOST_RANKS] = {0}, count = draw_count(ranks) / 2, by_types = (int)draw(&shared, 2);
     for (int i = 0; i < ranks; i++)
         counts[i] = even ? count : count * ((i + me) % 3) / 2;
     array from = new_array(ranks, counts, even), to = new_array(ranks, counts, even);
@@ -201,7 +201,7 @@ static void expect_reduced(reduction *r, int contributors, int first, int count)
             else
                 compose_maps(part, wanted, &(int){1}, &pair);
         }
-        for (int k = 0; k < r->width; k++)
+        for (int k = 0; k < r->width && k < LENGTH(wanted); k++)
             CHECK_EQUAL(r->out[at * r->stride + k], wanted[k]);
     }
     if (r->out != r->in)
@@ -227,7 +227,7 @@ static void test_reduction(int kind, int root, int in_place)
 
 static void test_reduce_scatter(int even, int in_place)
 {
-    int counts[MOST_RANKS], total = 0, first = 0;
+    int counts[MOST_RANKS] = {0}, total = 0, first = 0;
     draw_counts(counts, even);
     for (int i = 0; i < ranks; total += counts[i++])
         first = i == me ? total : first;

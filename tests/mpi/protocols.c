@@ -46,6 +46,7 @@ static message draw_message(worker *w)
     m.stride_out = draw(&w->shared, 6) ? 1 : 2;
     m.stride_in = draw(&w->shared, 6) ? 1 : 2;
     m.synchronous = draw(&w->shared, 4) == 0;
+    m.out = zeroed(m.from == rank ? m.words * m.stride_out * (int64_t)sizeof(int) : 0);
     return m;
 }
 
@@ -74,7 +75,6 @@ static void post_receive(worker *w, message *m, int one_source)
 
 static void post_send(worker *w, message *m, int index)
 {
-    m->out = zeroed(m->words * m->stride_out * (int64_t)sizeof(int));
     for (int at = 0; at < m->words; at++)
         m->out[at * m->stride_out] = word_of(w, index, at);
     if (draw(&w->own, 2))

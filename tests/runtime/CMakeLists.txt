@@ -1,7 +1,7 @@
 weft_mpi_test(environment RANKS 2)
 weft_mpi_test(groups_and_comms RANKS 1 2 6)
 weft_mpi_test(cached_attributes RANKS 1)
-weft_mpi_test(sessions RANKS 1 2 5)
+weft_mpi_test(sessions RANKS 1 2 5 LABELS threads)
 weft_mpi_test(hardware_splits RANKS 1 2 4)
 weft_mpi_test(spawn RANKS 1 3)
 weft_mpi_test(ports RANKS 2 5)
