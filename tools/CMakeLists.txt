@@ -12,8 +12,9 @@ install(TARGETS mpiexec RUNTIME DESTINATION bin)
 add_subdirectory(weft)
 
 # weft_wrapper(NAME VARIABLE COMPILER [LIBRARIES ...] [FLAGS ...]). The user's VARIABLE overrides the compiler.
-function(weft_wrapper name VARIABLE COMPILER)
+function(weft_wrapper name variable compiler)
     cmake_parse_arguments(own "" "" "LIBRARIES;FLAGS" ${ARGN})
+    set(COMPILER "\${${variable}:-${compiler}}")
     string(JOIN " " LIBRARIES ${own_LIBRARIES} mpi_abi)
     string(JOIN " " LANGUAGE_FLAGS ${own_FLAGS})
     string(REPLACE " " " -l" LINK_FLAGS "-l${LIBRARIES}")

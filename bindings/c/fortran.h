@@ -20,6 +20,10 @@ WEFT_FORTRAN_SENTINELS(X)
 #undef X
 extern char weft_argv_null_[1], weft_argvs_null_[1];
 
+/* As PMPI_Word_f2c, but with no call for a predefined handle, which in this ABI is its own number. */
+#define WEFT_FORTRAN_HANDLE(Word, number) \
+    (__builtin_expect((unsigned)(number) < 4096, 1) ? (void *)(uintptr_t)(number) : PMPI_##Word##_f2c(number))
+
 /* These are the MPI procedures of the same names, for callbacks and attributes in Fortran's form. */
 typedef void weft_f_procedure(void);
 typedef int weft_fortran_keyval_maker(weft_f_procedure *copy, weft_f_procedure *delete, int *keyval, void *extra);
@@ -47,7 +51,8 @@ WEFT_FORTRAN_ATTRIBUTE_CALLS(X)
 /* Raises MPI_ERR_BUFFER for CALL on SUBJECT, which is a communicator, window or file, or 0. */
 int weft_fortran_reject(const char *call, MPI_Fint subject, const char *cause);
 
-/* Tells OBSERVER when REQUEST starts again, finishes and is freed, whichever language does that. It may not call MPI. */
+/* Tells OBSERVER when REQUEST starts again, finishes and is freed, whichever language does that. It may not call MPI.
+ */
 typedef enum { WEFT_FORTRAN_STARTING, WEFT_FORTRAN_FINISHED, WEFT_FORTRAN_FREED } weft_fortran_event;
 typedef void weft_fortran_observer(void *state, weft_fortran_event event);
 void weft_fortran_observe(MPI_Request request, weft_fortran_observer *observer, void *state);

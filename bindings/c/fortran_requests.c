@@ -58,7 +58,10 @@ void weft_fortran_observe(MPI_Request handle, weft_fortran_observer *observer, v
     }
     observed *o = WEFT_NEW(observed);
     weft_lock_acquire(&request->lane->lock);
-    weft_request_class inner = request->class ? *request->class : (weft_request_class){0};
+    weft_request_class inner = request->class ? *request->class : (weft_request_class)
+    {
+        0
+    };
     *o = (observed){inner, inner, observer, state, .running = !inner.start};
     o->class.start = inner.start ? start_observed : NULL;
     o->class.query = query_observed;

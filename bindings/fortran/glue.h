@@ -8,18 +8,19 @@
 
 #include "c/fortran.h"
 
+#define WEFT_F_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define WEFT_F_PUBLIC __attribute__((visibility("default")))
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define WEFT_F_ALIAS(name, original) WEFT_F_PUBLIC extern __typeof__(original) name __attribute__((weak, alias(#original)))
+#define WEFT_F_ALIAS(name, original) \
+    WEFT_F_PUBLIC extern __typeof__(original) name __attribute__((weak, alias(#original)))
 
 /* Constants that are known by their addresses */
 
 static inline void *weft_f_buffer(void *buffer)
 {
-    return buffer == weft_in_place_           ? MPI_IN_PLACE
-           : buffer == weft_bottom_           ? MPI_BOTTOM
-           : buffer == weft_buffer_automatic_ ? MPI_BUFFER_AUTOMATIC
-                                              : buffer;
+    if (WEFT_F_RARELY((buffer == weft_in_place_) | (buffer == weft_bottom_) | (buffer == weft_buffer_automatic_)))
+        return buffer == weft_in_place_ ? MPI_IN_PLACE : buffer == weft_bottom_ ? MPI_BOTTOM : MPI_BUFFER_AUTOMATIC;
+    return buffer;
 }
 
 static inline MPI_Status *weft_f_status(MPI_Fint *status)
@@ -82,7 +83,8 @@ static inline void weft_f_count_from_one(int *indices, int count)
         indices[i] += indices[i] != MPI_UNDEFINED;
 }
 
-/* These are the MPI procedures of the same names, for callbacks in Fortran's form. */
+/* These are the MPI procedures of the same names, for Fortran's files and callbacks. */
+int weft_fortran_abort(MPI_Comm comm, int code);
 int weft_fortran_grequest_start(weft_f_procedure *query, weft_f_procedure *release, weft_f_procedure *cancel,
                                 MPI_Aint *extra, MPI_Request *request);
 typedef int weft_fortran_datarep_maker(const char *name, weft_f_procedure *read, weft_f_procedure *write,

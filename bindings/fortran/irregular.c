@@ -1,4 +1,7 @@
-/* Procedures that exist only in Fortran, and callbacks that can carry their procedures in their extra state. */
+/* Procedures that exist only in Fortran or do more there. */
+#include <pthread.h>
+#include <time.h>
+
 #include "fortran/glue.h"
 #include "fortran/sections.h"
 
@@ -36,6 +39,24 @@ static void status_from_f08(const MPI_F08_status *from, MPI_Fint *to, MPI_Fint *
     give_error(ierror, PMPI_Status_f082f(from, to));
 }
 BOTH_NAMES(mpi_status_f082f_, status_from_f08);
+
+/* From gfortran's run-time library, if the program has it. Without a unit, it flushes them all. */
+__attribute__((weak)) void flush_unit(const int *unit) __asm__("_gfortran_flush_i4");
+
+static void *flush_units(UNUSED void *nothing)
+{
+    flush_unit(NULL);
+    return NULL;
+}
+
+/* What the program wrote last usually says why it aborts. A unit that is in use cannot be flushed, hence the thread. */
+int weft_fortran_abort(MPI_Comm comm, int code)
+{
+    pthread_t thread;
+    if (flush_unit && !pthread_create(&thread, NULL, flush_units, NULL))
+        pthread_timedjoin_np(thread, NULL, &(struct timespec){.tv_sec = time(NULL) + 2});
+    return PMPI_Abort(comm, code);
+}
 
 /* The predefined callbacks. A Fortran program may call them itself. */
 

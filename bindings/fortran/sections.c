@@ -91,33 +91,28 @@ static char *move(const section *s, int rank, char *place, char *copy, bool back
     return copy + count * s->run;
 }
 
-/* The datatype for the first COUNT items of a section, each of whose runs holds PER_RUN items of TYPE.
- * It has some whole slices of the last dimension, then some of the one before, and so on down to part of a run. */
+/* The datatype for the first COUNT items of a section, each of whose runs holds PER_RUN items of TYPE. Each dimension
+ * in turn puts its whole slices before what is left over from those below. */
 static MPI_Datatype describe(const section *s, MPI_Count count, MPI_Datatype type, MPI_Count per_run)
 {
-    MPI_Datatype slices[WEFT_F_MAX_RANK], parts[WEFT_F_MAX_RANK + 1], result;
-    MPI_Count items[WEFT_F_MAX_RANK] = {per_run}, lengths[WEFT_F_MAX_RANK + 1], places[WEFT_F_MAX_RANK + 1] = {0};
-    PMPI_Type_contiguous_c(per_run, type, &slices[0]);
-    for (int d = 1; d < s->rank; d++) {
-        PMPI_Type_create_hvector_c(s->extents[d - 1], 1, s->strides[d - 1], slices[d - 1], &slices[d]);
-        items[d] = items[d - 1] * s->extents[d - 1];
-    }
-    for (int i = 0, d = s->rank - 1; d >= 0; i++, d--) {
-        MPI_Count whole = count / items[d];
-        count %= items[d];
-        PMPI_Type_create_hvector_c(whole, 1, s->strides[d], slices[d], &parts[i]);
-        lengths[i] = 1;
-        places[i + 1] = places[i] + whole * s->strides[d];
-    }
-    parts[s->rank] = type;
-    lengths[s->rank] = count;
-    PMPI_Type_create_struct_c(s->rank + 1, lengths, places, parts, &result);
-    PMPI_Type_commit(&result);
+    MPI_Datatype slice, rest;
+    PMPI_Type_contiguous_c(per_run, type, &slice);
+    PMPI_Type_contiguous_c(count % per_run, type, &rest);
+    count /= per_run;
     for (int d = 0; d < s->rank; d++) {
-        PMPI_Type_free(&slices[d]);
-        PMPI_Type_free(&parts[d]);
+        MPI_Count whole = d + 1 < s->rank ? count % s->extents[d] : count;
+        MPI_Datatype parts[] = {MPI_DATATYPE_NULL, rest}, smaller = slice;
+        count /= s->extents[d];
+        PMPI_Type_create_hvector_c(whole, 1, s->strides[d], smaller, &parts[0]);
+        PMPI_Type_create_struct_c(2, (MPI_Count[]){1, 1}, (MPI_Count[]){0, whole * s->strides[d]}, parts, &rest);
+        PMPI_Type_create_hvector_c(s->extents[d], 1, s->strides[d], smaller, &slice);
+        PMPI_Type_free(&parts[0]);
+        PMPI_Type_free(&parts[1]);
+        PMPI_Type_free(&smaller);
     }
-    return result;
+    PMPI_Type_free(&slice);
+    PMPI_Type_commit(&rest);
+    return rest;
 }
 
 static weft_f_stand_in *add_stand_in(weft_f_sections *sections, const section *s, int64_t room)

@@ -38,10 +38,10 @@ void *weft_f_any_section(weft_f_sections *sections, const weft_f_descriptor *arr
 static inline void *weft_f_section(weft_f_sections *sections, const weft_f_descriptor *array, int use, MPI_Count *count,
                                    MPI_Datatype *type)
 {
-    if (!array->rank ||
-        (array->rank == 1 && array->dimensions[0].stride == 1 && array->span == (ptrdiff_t)array->element_bytes))
-        return weft_f_buffer(array->base);
-    return weft_f_any_section(sections, array, use, count, type);
+    if (WEFT_F_RARELY(array->rank && (array->rank > 1 || array->dimensions[0].stride != 1 ||
+                                      array->span != (ptrdiff_t)array->element_bytes)))
+        return weft_f_any_section(sections, array, use, count, type);
+    return weft_f_buffer(array->base);
 }
 
 /* Copies results back, now or when REQUEST finishes, and frees what stood in for the sections. */

@@ -76,7 +76,7 @@ def own_constants(abi: Abi, f08: bool) -> Iterator[str]:
 
 def declaration(a: Argument, f08: bool) -> Iterator[str]:
     name = KEYWORDS.get(a.name, a.name)
-    if a.fortran_type == CHOICE and not f08:
+    if not f08 and (a.fortran_type == CHOICE or a.may_be_ignored):  # programs pass 0 for the latter
         yield f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}"
     yield ", ".join([a.fortran_type, *[f"intent({a.intent})"] * bool(a.intent), *a.attributes]) + f" :: {name}{a.shape}"
 

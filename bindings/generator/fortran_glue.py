@@ -41,8 +41,9 @@ class Specific:
         return ", ".join([*(f"{a.c_type} *{a.name}" for a in self.dummies), *lengths]) or "void"
 
     def call(self) -> str:
-        """What depends on the caller's language goes through the C library's entry points for Fortran."""
+        """What depends on the caller's language goes through a function that is written by hand."""
         by_language = any(p.kind in (*CALLBACKS, "attribute") for p in self.procedure.parameters)
+        by_language |= self.c_name == "MPI_Abort"
         callee = self.c_name.replace("MPI_", "weft_fortran_").lower() if by_language else "P" + self.c_name
         return f"{callee}({', '.join(a.value for a in self.arguments if a.value)})"
 
@@ -54,13 +55,14 @@ class Specific:
         if translator.uses_sections:
             yield "weft_f_sections sections_ = {0};"
             subject = f"*{translator.subject.name}" if translator.subject else "0"
-            call = f'sections_.problem ? weft_fortran_reject("{self.c_name}", {subject}, sections_.problem) : {call}'
+            refusal = f'weft_fortran_reject("{self.c_name}", {subject}, sections_.problem)'
+            call = f"WEFT_F_RARELY(sections_.problem) ? {refusal} : {call}"
         for argument in self.arguments:
             yield from argument.before
         yield f"int error_ = {call};"
         if translator.uses_sections:
             request = "request_" if translator.makes_request else "MPI_REQUEST_NULL"
-            yield f"if (sections_.first) weft_f_sections_end(sections_.first, {request});"
+            yield f"if (WEFT_F_RARELY(sections_.first)) weft_f_sections_end(sections_.first, {request});"
         for argument in self.arguments:
             yield from argument.after
         yield "if (ierror) *ierror = error_;"

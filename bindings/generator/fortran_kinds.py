@@ -40,6 +40,7 @@ class Argument:
     intent: str = ""
     shape: str = ""
     attributes: tuple[str, ...] = ()
+    may_be_ignored: bool = False  # an array that has no meaning beside MPI_IN_PLACE
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
 
@@ -118,7 +119,10 @@ class Translator:
                 test = "==" if p.is_input else "!="
                 a.after = [f"{each} if ({name}_[i] {test} {null}) {name}[i] = {to_fortran}({name}_[i]);"]
             return a
-        a.before = [f"{c_type} {name}_ = {f'{to_c}(*{name})' if p.is_input else null};"]
+        value = f"{to_c}(*{name})" if p.is_input else null
+        if p.is_input and p.kind in ("comm", "ctype"):  # often predefined, and in the calls whose latency matters
+            value = f"WEFT_FORTRAN_HANDLE({to_c.split('_')[1]}, *{name})"
+        a.before = [f"{c_type} {name}_ = {value};"]
         if p.is_output:
             a.value = f"&{name}_"
             a.after = [f"{f'if ({name}_ == {null}) ' * p.is_input}*{name} = {to_fortran}({name}_);"]
@@ -155,6 +159,7 @@ class Translator:
             self.plain(Parameter("in", kind.removesuffix("[]"), name, False, p.in_place, "peers" * ("[]" in kind)))
             for kind, name in zip(COMPOUNDS[p.kind], names, strict=True)
         ]
+        parts = [replace(part, may_be_ignored=p.in_place and bool(part.shape)) for part in parts]
         if not self.f08 or p.kind != "data" or self.procedure.form or self.name.endswith(CONTIGUOUS_ONLY):
             return [self.buffer(replace(p, name=base)), *parts]
         count, datatype = parts

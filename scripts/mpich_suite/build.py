@@ -39,7 +39,7 @@ CFLAGS = ["-O1", "-pthread", "-Werror=implicit-function-declaration"]
 FFLAGS = ["-O1", "-w", "-fcray-pointer"]
 
 # Sources that the makefiles copy from another folder.
-BORROWED = {"f08/ext/c2f902c.c": "f90/ext", "f08/ext/ctypesfromc.c": "f77/ext"}
+BORROWED = {"f08/ext/c2f902c.c": "f90/ext", "f08/ext/ctypesfromc.c": "f77/ext", "f08/io/c2f902cio.c": "f90/io"}
 # How the makefiles turn the templates of f77/io into those of f90/io.
 F90_IO_EDITS = {
     "ioharness.defn": [

@@ -21,6 +21,17 @@ SKIP = {
     "init/timeout": "needs a launcher that obeys MPIEXEC_TIMEOUT",
     "mpi_t/qmpi_test": "needs MPICH's QMPI interface",
     "rma/win_large_shm": "needs many GiB",
+    # docs/fortran.md says more about these.
+    "f??/init/baseenvf*": "refuses an MPI_VERSION above 4",
+    "f??/datatype/allctypesf*": "uses MPI_LB and MPI_UB, which MPI 3.0 removed",
+    "f77/datatype/typecntsf": "uses MPI_COMBINER_HINDEXED_INTEGER, which MPI 3.0 removed",
+    "f[79]?/datatype/hindex1f*": "calls MPI_TYPE_HINDEXED, which MPI 3.0 removed",
+    "f90/datatype/get_elem_u": "calls MPI_TYPE_EXTENT, which MPI 3.0 removed",
+    "f77/rma/aintf": "declares MPI_AINT_ADD, which mpif.h has declared",
+    "f90/coll/alltoallvf90": "passes an array for one datatype, which the mpi module refuses",
+    "f90/coll/split_typef90": "passes an array for one datatype, which the mpi module refuses",
+    "f90/profile/profile1f90": "defines MPI_SEND while using the mpi module's interface of that name",
+    "f08/spawn/spawnargvf*": "expects a leading blank in an argument, which the standard strips",
 }
 # Marked strict=false by the suite, but standard since MPI 4.0.
 NOW_STANDARD = "coll/p_*"

@@ -15,10 +15,10 @@ static const struct {
              {"mpi_real_size", &weft_type_REAL},
              {"mpi_double_precision_size", &weft_type_DOUBLE_PRECISION}};
 
-static const char *const optional_types[] = {
-    "logical1",  "logical2", "logical4", "logical8", "logical16", "integer1", "integer2", "integer4",  "integer8",
-    "integer16", "real2",    "real4",    "real8",    "real16",    "complex4", "complex8", "complex16", "complex32",
-    "double_complex"};
+static const char *const optional_types[] = {"logical1", "logical2",  "logical4",  "logical8",      "logical16",
+                                             "integer1", "integer2",  "integer4",  "integer8",      "integer16",
+                                             "real2",    "real4",     "real8",     "real16",        "complex4",
+                                             "complex8", "complex16", "complex32", "double_complex"};
 
 /* Both machines that Weft runs on put the low byte first, so these serve every size. */
 static const char true_bytes[WIDEST_LOGICAL] = {1}, false_bytes[WIDEST_LOGICAL];
