@@ -8,6 +8,8 @@
 
 _Static_assert((int)WEFT_QUICK_BYTES == (int)BOARD_INLINE_BYTES, "a quick post lies in its slot");
 
+enum { LOOK_AHEAD = 4 }; /* rounds, for ranks that take turns on a core and so run far ahead of each other */
+
 /* Takes the lock and the next round, if the board is idle and has a free slot. CHOICE is the tunable's. */
 WEFT_INLINE weft_board *begin(weft_team *team, int64_t choice, bool posts)
 {
@@ -31,6 +33,8 @@ WEFT_INLINE void post(weft_board *board, const char *data, int64_t bytes)
 {
     weft_copy_small(board_slot_of(board, board->position, board->next_round)->data, data, (size_t)bytes);
     board_post(board, board->next_round, 0, bytes);
+    if (board->crowded) /* the fence after a post waits for its line */
+        weft_prefetch_write(board_slot_of(board, board->position, board->next_round + LOOK_AHEAD));
 }
 
 typedef struct {
@@ -150,6 +154,8 @@ bool weft_quick_scan(weft_team *team, bool exclusive, const weft_quick_operands 
         return false;
     if (posts)
         post(board, operands->in, operands->bytes);
+    for (int position = 0; board->crowded && position < board->position; position++)
+        __builtin_prefetch(board_slot_of(board, position, board->next_round + LOOK_AHEAD));
     fold(team, board, board->position + !exclusive, operands, error);
     return end(board, false);
 }
