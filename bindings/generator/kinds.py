@@ -258,6 +258,9 @@ class Translator:
         ]
         core = "weft_data" if p.kind == "data" else "weft_vdata"
         fields = [part.argument for part in parts]
+        if p.kind == "data":  # programs written for MPICH send nothing as MPI_DATATYPE_NULL
+            nothing = f"WEFT_UNLIKELY(!{names[1]}_) && !{names[0]} && {names[1]} == MPI_DATATYPE_NULL"
+            parts[1].checks.insert(1, f"if ({nothing}) {names[1]}_ = &weft_type_BYTE;")
         checks = [check for part in parts for check in part.checks]
         if p.kind == "data":
             missing = f"(uintptr_t){base} <= 1 && weft_c_is_missing({base}, {names[0]}, {names[1]}_)"

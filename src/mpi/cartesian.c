@@ -18,18 +18,23 @@ static bool reaches(int64_t base, int exponent, int64_t goal)
     return power >= goal;
 }
 
-/* Tries the falling factors of REST from position AT, and keeps those whose first and last are closest. */
+/* The best factors are those whose first and last are closest, and then those whose last is greatest. */
+static bool improves(const factoring *f, int last)
+{
+    int spread = f->tried[0] - last, best_last = f->best[f->length - 1], best_spread = f->best[0] - best_last;
+    return !f->best[0] || spread < best_spread || (spread == best_spread && last > best_last);
+}
+
+/* Tries the falling factors of REST from position AT. */
 static void search(factoring *f, int at, int rest)
 {
     if (at == f->length) {
-        if (!f->best[0] || f->tried[0] - f->tried[at - 1] < f->best[0] - f->best[at - 1])
-            memcpy(f->best, f->tried, sizeof f->best);
+        memcpy(f->best, f->tried, sizeof f->best);
         return;
     }
     for (int i = 0; i < f->divisor_count && f->divisors[i] <= (at ? f->tried[at - 1] : rest); i++) {
         int factor = f->tried[at] = f->divisors[i];
-        bool hopeless = at && f->best[0] && f->tried[0] - factor >= f->best[0] - f->best[f->length - 1];
-        if (rest % factor == 0 && !hopeless && reaches(factor, f->length - at, rest))
+        if (rest % factor == 0 && improves(f, factor) && reaches(factor, f->length - at, rest))
             search(f, at + 1, rest / factor);
     }
 }

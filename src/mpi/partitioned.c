@@ -371,7 +371,11 @@ int weft_mpi_pready_list(int length, const int *partitions, weft_request *reques
     return make_ready(request, (selection){.list = partitions, .count = length});
 }
 
-static bool has_arrived(const channel *c, int index) { return weft_request_done(c->request) || !c->missing[index]; }
+/* Empty partitions arrive with the end of the run. */
+static bool has_arrived(const channel *c, int index)
+{
+    return weft_request_done(c->request) || (c->own.partition_bytes && !c->missing[index]);
+}
 
 int weft_mpi_parrived(weft_request *request, int partition, int *flag)
 {

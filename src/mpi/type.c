@@ -108,9 +108,10 @@ int weft_mpi_type_set_name(weft_type *type, const char *name)
 
 int weft_mpi_type_get_name(weft_type *type, char *name, int *length)
 {
+    const char *text = type ? type->name : "MPI_DATATYPE_NULL";
     /* The two are one handle, and the shorter is the standard's first name for it. */
-    bool synonym = type == &weft_type_C_FLOAT_COMPLEX && strcmp(type->name, "MPI_C_FLOAT_COMPLEX") == 0;
-    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, synonym ? "MPI_C_COMPLEX" : type->name);
+    bool synonym = type == &weft_type_C_FLOAT_COMPLEX && strcmp(text, "MPI_C_FLOAT_COMPLEX") == 0;
+    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, synonym ? "MPI_C_COMPLEX" : text);
     return WEFT_SUCCESS;
 }
 

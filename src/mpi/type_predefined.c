@@ -53,7 +53,7 @@ int weft_mpi_type_get_value_index(weft_type *value, weft_type *index, weft_type 
     return WEFT_SUCCESS;
 }
 
-/* Fortran's kinds, with their decimal precision and range. */
+/* Fortran's kinds, with their decimal precision and range. Compilers never select half precision by those. */
 static const struct {
     weft_type *type;
     int class, precision, range;
@@ -64,10 +64,12 @@ static const struct {
     {&weft_type_INTEGER4, WEFT_TYPECLASS_INTEGER, 0, 9, true},
     {&weft_type_INTEGER8, WEFT_TYPECLASS_INTEGER, 0, 18, true},
     {&weft_type_INTEGER16, WEFT_TYPECLASS_INTEGER, 0, 38, true},
+    {&weft_type_REAL2, WEFT_TYPECLASS_REAL, INT_MIN, INT_MIN, true},
     {&weft_type_REAL4, WEFT_TYPECLASS_REAL, 6, 37, true},
     {&weft_type_REAL8, WEFT_TYPECLASS_REAL, 15, 307, true},
     {&weft_type_LONG_DOUBLE, WEFT_TYPECLASS_REAL, __LDBL_DIG__, 4931, false},
     {&weft_type_REAL16, WEFT_TYPECLASS_REAL, 33, 4931, true},
+    {&weft_type_COMPLEX4, WEFT_TYPECLASS_COMPLEX, INT_MIN, INT_MIN, true},
     {&weft_type_COMPLEX8, WEFT_TYPECLASS_COMPLEX, 6, 37, true},
     {&weft_type_COMPLEX16, WEFT_TYPECLASS_COMPLEX, 15, 307, true},
     {&weft_type_C_LONG_DOUBLE_COMPLEX, WEFT_TYPECLASS_COMPLEX, __LDBL_DIG__, 4931, false},
