@@ -18,23 +18,34 @@ static bool reaches(int64_t base, int exponent, int64_t goal)
     return power >= goal;
 }
 
-/* The best factors are those whose first and last are closest, and then those whose last is greatest. */
-static bool improves(const factoring *f, int last)
+/* How much further apart than the best's the first factor and LAST are. */
+static int excess(const factoring *f, int last)
 {
-    int spread = f->tried[0] - last, best_last = f->best[f->length - 1], best_spread = f->best[0] - best_last;
-    return !f->best[0] || spread < best_spread || (spread == best_spread && last > best_last);
+    return f->best[0] ? f->tried[0] - last - (f->best[0] - f->best[f->length - 1]) : -1;
+}
+
+/* The best factors are those whose first and last are closest, and then those whose smallest are greatest. */
+static bool improves(const factoring *f)
+{
+    int at = f->length - 1;
+    if (excess(f, f->tried[at]) < 0)
+        return true;
+    while (at && f->tried[at] == f->best[at])
+        at--;
+    return f->tried[at] > f->best[at];
 }
 
 /* Tries the falling factors of REST from position AT. */
 static void search(factoring *f, int at, int rest)
 {
     if (at == f->length) {
-        memcpy(f->best, f->tried, sizeof f->best);
+        if (improves(f))
+            memcpy(f->best, f->tried, sizeof f->best);
         return;
     }
     for (int i = 0; i < f->divisor_count && f->divisors[i] <= (at ? f->tried[at - 1] : rest); i++) {
         int factor = f->tried[at] = f->divisors[i];
-        if (rest % factor == 0 && improves(f, factor) && reaches(factor, f->length - at, rest))
+        if (rest % factor == 0 && excess(f, factor) <= 0 && reaches(factor, f->length - at, rest))
             search(f, at + 1, rest / factor);
     }
 }

@@ -269,7 +269,8 @@ static int create(uint16_t role, const void *base, int partitions, int64_t count
         c->missing = WEFT_NEW_ARRAY(int64_t, partitions);
     }
     weft_lock_acquire(&lane->lock);
-    *request = c->request = weft_request_for(shared, role, rank, tag, weft_buffer_of(base, partitions * count, c->layout));
+    *request = c->request =
+        weft_request_for(shared, role, rank, tag, weft_buffer_of(base, partitions * count, c->layout));
     c->request->class = &partitioned;
     c->request->state = c;
     weft_request_deactivate(c->request);
@@ -355,7 +356,10 @@ static int make_ready(weft_request *request, selection s)
     return error;
 }
 
-int weft_mpi_pready(int partition, weft_request *request) { return weft_mpi_pready_range(partition, partition, request); }
+int weft_mpi_pready(int partition, weft_request *request)
+{
+    return weft_mpi_pready_range(partition, partition, request);
+}
 
 int weft_mpi_pready_range(int low, int high, weft_request *request)
 {

@@ -119,3 +119,31 @@ int weft_tool_answer(int *result, int value)
     *result = value;
     return WEFT_SUCCESS;
 }
+
+const char *weft_tool_error_meaning(int code)
+{
+#define MEANING(name, text) [WEFT_T_ERR_##name - WEFT_T_ERR_CANNOT_INIT] = text
+    static const char *const meanings[] = {
+        MEANING(CANNOT_INIT, "MPI_T cannot be initialised"),
+        MEANING(NOT_ACCESSIBLE, "the requested function is not accessible"),
+        MEANING(NOT_INITIALIZED, "MPI_T is not initialised"),
+        MEANING(NOT_SUPPORTED, "the requested function is not supported"),
+        MEANING(MEMORY, "MPI_T is out of memory"),
+        MEANING(INVALID, "invalid argument to MPI_T"),
+        MEANING(INVALID_INDEX, "no variable, event, source or category has this index"),
+        MEANING(INVALID_ITEM, "no item of the enumeration has this index"),
+        MEANING(INVALID_SESSION, "invalid session of performance variables"),
+        MEANING(INVALID_HANDLE, "invalid MPI_T handle"),
+        MEANING(INVALID_NAME, "no variable, event or category has this name"),
+        MEANING(OUT_OF_HANDLES, "no MPI_T handles are left"),
+        MEANING(OUT_OF_SESSIONS, "no sessions of performance variables are left"),
+        MEANING(CVAR_SET_NOT_NOW, "the control variable cannot be set now"),
+        MEANING(CVAR_SET_NEVER, "the control variable cannot be set for the rest of the run"),
+        MEANING(PVAR_NO_WRITE, "the performance variable cannot be written or reset"),
+        MEANING(PVAR_NO_STARTSTOP, "the performance variable cannot be started or stopped"),
+        MEANING(PVAR_NO_ATOMIC, "the performance variable cannot be read and reset at once"),
+    };
+#undef MEANING
+    unsigned position = (unsigned)code - WEFT_T_ERR_CANNOT_INIT;
+    return position < WEFT_LENGTH(meanings) ? meanings[position] : NULL;
+}

@@ -47,6 +47,9 @@ void weft_tool_give_text(weft_tool_text to, const char *text);
 /* The whole of a function that answers with one fixed number. */
 int weft_tool_answer(int *result, int value);
 
+/* The meaning of one of MPI_T's error codes; NULL for any other number. */
+const char *weft_tool_error_meaning(int code);
+
 /* What the queries about variables, events and sources give. Each fills in the fields that apply. */
 typedef struct {
     const char *name, *help;
