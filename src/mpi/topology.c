@@ -248,7 +248,7 @@ int weft_mpi_dist_graph_create(weft_comm *parent, int n, const int *sources, con
     int error = weft_mpi_dist_graph_create_adjacent(parent, degree[1], ranks[1],
                                                     weights == WEFT_UNWEIGHTED ? weights : weights_of[1], degree[0],
                                                     ranks[0], weights_of[0], info, reorder, comm);
-    free(lists);
+    free(lists); /* NOLINT(clang-analyzer-unix.Malloc): it cannot be WEFT_UNWEIGHTED */
     free(ends);
     return error;
 }

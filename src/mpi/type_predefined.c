@@ -41,13 +41,13 @@ static weft_shape short_int_shape = {.count = 2, .items = short_int_items, .only
                                   .part_count = 2, \
                                   .element = WEFT_##ELEMENT, \
                                   .category = WEFT_PAIR};
-WEFT_PAIR_TYPES(PAIR)
+WEFT_PAIR_TYPES(PAIR) /* NOLINT(bugprone-branch-clone): some pairs have equal widths */
 
 int weft_mpi_type_get_value_index(weft_type *value, weft_type *index, weft_type **pair)
 {
 #define ADDRESS(NAME, ...) &weft_type_##NAME,
-    static weft_type *const pairs[] = {WEFT_PAIR_TYPES(ADDRESS)};
-    for (int i = 0; i < WEFT_LENGTH(pairs); i++)
+    static weft_type *const pairs[] = {WEFT_PAIR_TYPES(ADDRESS) NULL};
+    for (int i = 0; pairs[i]; i++)
         if (pairs[i]->parts[0].type == value && pairs[i]->parts[1].type == index)
             *pair = pairs[i];
     return WEFT_SUCCESS;
