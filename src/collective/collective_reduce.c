@@ -13,6 +13,13 @@ enum {
     HUGE_PER_RANK = 512 << 10,
 };
 
+/* A new team's messages would combine in another order than its board, and the same call should give the same bits. */
+WEFT_INLINE weft_tiers *tiers_for_reducing(weft_schedule *schedule)
+{
+    schedule->team->lasting = true;
+    return weft_tiers_of(schedule->team);
+}
+
 WEFT_INLINE weft_board *board_for(weft_schedule *schedule, weft_tier *tier, int64_t choice)
 {
     bool fits = schedule->reduction.element_bytes <= 16 ||
@@ -91,7 +98,7 @@ static const char *ascend(weft_schedule *schedule, weft_tiers *tiers, const char
 
 void weft_plan_allreduce(weft_schedule *schedule, const char *in, char *out, int64_t bytes)
 {
-    weft_tiers *tiers = weft_tiers_of(schedule->team);
+    weft_tiers *tiers = tiers_for_reducing(schedule);
     weft_tier *top = &tiers->whole;
     bool by_tiers = goes_by_tiers(schedule, tiers, weft_tunables.allreduce);
     if (bytes == 0)
@@ -108,7 +115,7 @@ void weft_plan_allreduce(weft_schedule *schedule, const char *in, char *out, int
 
 void weft_plan_reduce(weft_schedule *schedule, int root, const char *in, char *out, int64_t bytes)
 {
-    weft_tiers *tiers = weft_tiers_of(schedule->team);
+    weft_tiers *tiers = tiers_for_reducing(schedule);
     if (bytes == 0)
         return;
     if (!goes_by_tiers(schedule, tiers, weft_tunables.reduce)) {
@@ -133,7 +140,7 @@ void weft_plan_reduce(weft_schedule *schedule, int root, const char *in, char *o
 
 void weft_plan_scan(weft_schedule *schedule, bool exclusive, const char *in, char *out, int64_t bytes)
 {
-    weft_tiers *tiers = weft_tiers_of(schedule->team);
+    weft_tiers *tiers = tiers_for_reducing(schedule);
     int size = tiers->whole.circle.size;
     if (bytes == 0)
         return;
@@ -160,7 +167,7 @@ static void reduce_then_scatter(weft_schedule *schedule, const weft_circle *all,
 
 void weft_plan_reduce_scatter(weft_schedule *schedule, const weft_blocks *in, char *out)
 {
-    weft_tiers *tiers = weft_tiers_of(schedule->team);
+    weft_tiers *tiers = tiers_for_reducing(schedule);
     const weft_circle *all = &tiers->whole.circle;
     int64_t choice = weft_tunables.reduce_scatter, largest = weft_blocks_largest(in, all->size);
     weft_buffer own = weft_bytes(out, weft_block_at(in, all->position).bytes);

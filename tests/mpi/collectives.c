@@ -262,6 +262,8 @@ static void test_same_bits(void)
     for (int at = 0; at < count; at++)
         in[at] = (float)value(me, 0, at) / (float)(1 + value(at, me, 1) % 100000);
     CALL(Allreduce, allreduce, in, first, count, MPI_FLOAT, MPI_SUM);
+    for (int i = 0; i < 5; i++)
+        MPI_Barrier(comm);
     usleep((useconds_t)draw(&own, 100));
     CALL(Allreduce, allreduce, in, second, count, MPI_FLOAT, MPI_SUM);
     MPI_Bcast(second, count, MPI_FLOAT, ranks - 1, comm);
@@ -327,6 +329,7 @@ int main(int argc, char **argv)
         MPI_Comm_split(WORLD, rank < most, most % 3 ? rank : rank * 7 % size, &comm);
         MPI_Comm_rank(comm, &me);
         MPI_Comm_size(comm, &ranks);
+        test_same_bits(); /* a new communicator's first call must agree with its later ones */
         for (int i = 0; i < 12 * repeats; i++)
             test_one(i % 12);
         test_restarts();
