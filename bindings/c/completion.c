@@ -43,7 +43,7 @@ static void store_empty(MPI_Status *status)
 }
 
 /* Waits for *HANDLE if need be, and finishes it. An error is left in *FAILURE, to be raised. */
-WEFT_INLINE int finish(MPI_Request *handle, MPI_Status *status, manner how, weft_failure *failure)
+WEFT_INLINE int finish(MPI_Request *handle, MPI_Status *status, manner how, int followers, weft_failure *failure)
 {
     weft_request *request = active(*handle);
     if (!request) {
@@ -52,7 +52,7 @@ WEFT_INLINE int finish(MPI_Request *handle, MPI_Status *status, manner how, weft
         return MPI_SUCCESS;
     }
     weft_status result;
-    if (weft_mpi_finish(request, how == LOOK, &result, failure))
+    if (weft_mpi_finish(request, how == LOOK, followers, &result, failure))
         *handle = MPI_REQUEST_NULL;
     weft_c_store_status(status, &result);
     return result.error;
@@ -61,7 +61,7 @@ WEFT_INLINE int finish(MPI_Request *handle, MPI_Status *status, manner how, weft
 WEFT_INLINE int finish_one(MPI_Request *handle, MPI_Status *status, manner how)
 {
     weft_failure failure = {0};
-    int error = finish(handle, status, how, &failure);
+    int error = finish(handle, status, how, 0, &failure);
     return WEFT_UNLIKELY(error) ? weft_failure_raise(&failure, error) : MPI_SUCCESS;
 }
 
@@ -70,8 +70,8 @@ WEFT_INLINE int finish_many(MPI_Request *handles, int count, const int *indices,
 {
     weft_failure failure = {0};
     for (int i = 0, marked = 0; i < count; i++) {
-        int error =
-            finish(&handles[indices ? indices[i] : i], statuses ? &statuses[i] : MPI_STATUS_IGNORE, how, &failure);
+        int error = finish(&handles[indices ? indices[i] : i], statuses ? &statuses[i] : MPI_STATUS_IGNORE, how,
+                           count - 1 - i, &failure);
         for (; WEFT_UNLIKELY(failure.error) && statuses && marked <= i; marked++)
             statuses[marked].MPI_ERROR = marked == i ? error : MPI_SUCCESS;
     }

@@ -13,6 +13,7 @@ weft_board *weft_board_open(const weft_team *team, const weft_circle *circle, ui
     board->commons =
         weft_commons_join(&job->node, team->identity, key, size, control + size * (int64_t)BOARD_AREA_BYTES);
     board->columns = (board_column *)(void *)((char *)board->commons.address + WEFT_APART);
+    board->pair = (void *)((char *)board->commons.address + WEFT_LINE);
     board->areas = (char *)board->commons.address + control;
     for (int position = 0; position < size; position++) {
         int rank = weft_circle_rank(circle, position);

@@ -22,12 +22,22 @@ typedef struct {
     _Alignas(WEFT_APART) board_slot slots[BOARD_SLOTS];
 } board_column;
 
+/* Two ranks share one cache line for their barriers and their smallest sums, each with a cell for even turns and one
+ * for odd. The rank that has the line finds the other's post and leaves its own next one, so a crossing serves two. */
+typedef struct {
+    _Atomic uint32_t turn;
+    uint32_t total;
+    char data[8];
+} board_pair_cell;
+
 struct weft_board {
     int size, position;
     bool crowded; /* the same on all ranks, so sizes may depend on it */
     weft_lane *lane;
     board_column *columns;
     char *areas;
+    board_pair_cell (*pair)[2]; /* by position, then by parity */
+    uint32_t pair_turn;
     uint64_t next_round, tickets, serving;
     uint64_t all_done;            /* every rank has finished the rounds before this */
     uint32_t area_end;            /* grows for ever, and is taken modulo the area */

@@ -208,12 +208,18 @@ static bool can_combine_on_nodes(const weft_tiers *tiers, const weft_blocks *blo
     return !tiers->one_node && tiers->count > 1 && tiers->consecutive && weft_blocks_even(blocks);
 }
 
+/* A board spares a rank from copying for each reader. With one reader, a message's reuse of cache lines gains more. */
+static bool pair_prefers_messages(const weft_circle *all, int64_t choice, int64_t block)
+{
+    return all->size == 2 && choice == WEFT_CHOOSE && block > WEFT_QUICK_BYTES;
+}
+
 void weft_plan_allgather(weft_schedule *schedule, weft_buffer own, const weft_blocks *blocks)
 {
     weft_team *team = schedule->team;
     weft_circle all = weft_whole_team(team);
     int64_t largest = weft_blocks_largest(blocks, all.size);
-    if (all.size == 1 || !weft_team_warm(schedule)) {
+    if (all.size == 1 || !weft_team_warm(schedule) || pair_prefers_messages(&all, weft_tunables.allgather, largest)) {
         allgather_by_messages(schedule, &all, largest, own, blocks);
         return;
     }
@@ -322,7 +328,8 @@ static void alltoall_by_messages(weft_schedule *schedule, const weft_circle *all
 void weft_plan_alltoall(weft_schedule *schedule, const weft_blocks *in, const weft_blocks *out)
 {
     weft_circle all = weft_whole_team(schedule->team);
-    if (all.size == 1 || !weft_blocks_even(out) || weft_tunables.alltoall > WEFT_ON_BOARD) {
+    if (all.size == 1 || !weft_blocks_even(out) || weft_tunables.alltoall > WEFT_ON_BOARD ||
+        pair_prefers_messages(&all, weft_tunables.alltoall, weft_block_at(out, 0).bytes)) {
         alltoall_by_messages(schedule, &all, in, out);
         return;
     }

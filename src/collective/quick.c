@@ -10,11 +10,17 @@ _Static_assert((int)WEFT_QUICK_BYTES == (int)BOARD_INLINE_BYTES, "a quick post l
 
 enum { LOOK_AHEAD = 4 }; /* rounds, for ranks that take turns on a core and so run far ahead of each other */
 
-/* Takes the lock and the next round, if the board is idle and has a free slot. CHOICE is the tunable's. */
-WEFT_INLINE weft_board *begin(weft_team *team, int64_t choice, bool posts)
+/* The one board of the whole team, if it has one and the tunable's CHOICE allows it. */
+WEFT_INLINE weft_board *board_of(const weft_team *team, int64_t choice)
 {
     const weft_tiers *tiers = team->tiers;
-    weft_board *board = tiers && !tiers->count && choice <= WEFT_ON_BOARD ? tiers->whole.board : NULL;
+    return tiers && !tiers->count && choice <= WEFT_ON_BOARD ? tiers->whole.board : NULL;
+}
+
+/* Takes the lock and the next round, if the board is idle and has a free slot. */
+WEFT_INLINE weft_board *begin(weft_team *team, int64_t choice, bool posts)
+{
+    weft_board *board = board_of(team, choice);
     if (!board)
         return NULL;
     weft_lock_acquire(&board->lane->lock);
@@ -51,25 +57,42 @@ static int awaited_peer(weft_task *task)
     return awaited->board->ranks[awaited->position].peer;
 }
 
-WEFT_NOINLINE static void await_slowly(weft_team *team, weft_board *board, int position)
+WEFT_INLINE board_pair_cell *pair_cell(const weft_board *board, int position)
+{
+    return &board->pair[position][board->pair_turn % 2];
+}
+
+WEFT_INLINE bool has_come(const weft_board *board, int position, bool in_pair)
+{
+    if (in_pair) /* acquire pairs with the release in meet_in_pair() */
+        return atomic_load_explicit(&pair_cell(board, position)->turn, memory_order_acquire) == board->pair_turn;
+    return board_has_posted(board, position, board->next_round);
+}
+
+WEFT_NOINLINE static void await_slowly(weft_team *team, weft_board *board, int position, bool in_pair)
 {
     static const weft_task_class awaiting = {.nudge = nudge, .awaited_peer = awaited_peer};
     awaited_post awaited = {{.class = &awaiting}, board, position};
     board_wake_sleepers(board);
-    WEFT_WAIT_UNTIL(board_has_posted(board, position, board->next_round), .lane = board->lane,
-                    .context = &team->context, .task = &awaited.task);
+    WEFT_WAIT_UNTIL(has_come(board, position, in_pair), .lane = board->lane, .context = &team->context,
+                    .task = &awaited.task);
+}
+
+WEFT_INLINE void await_post(weft_team *team, weft_board *board, int position, bool in_pair)
+{
+    for (uint32_t turns = 0; !has_come(board, position, in_pair); turns++) {
+        if (turns >= board->lane->quick_turns / 2) {
+            await_slowly(team, board, position, in_pair);
+            return;
+        }
+        weft_relax();
+    }
 }
 
 /* Returns POSITION's slot, once it has posted. */
 WEFT_INLINE const board_slot *await(weft_team *team, weft_board *board, int position)
 {
-    for (uint32_t turns = 0; !board_has_posted(board, position, board->next_round); turns++) {
-        if (turns >= board->lane->quick_turns / 2) {
-            await_slowly(team, board, position);
-            break;
-        }
-        weft_relax();
-    }
+    await_post(team, board, position, false);
     return board_slot_of(board, position, board->next_round);
 }
 
@@ -83,15 +106,38 @@ WEFT_INLINE bool end(weft_board *board, bool heard_from_all)
     return true;
 }
 
-WEFT_INLINE bool agrees(const board_slot *slot, int64_t bytes, int *error)
+WEFT_INLINE bool agrees(uint32_t total, int64_t bytes, int *error)
 {
-    if (WEFT_UNLIKELY(slot->total != bytes))
+    if (WEFT_UNLIKELY(total != bytes))
         *error = WEFT_FAIL(WEFT_ERR_TRUNCATE, WEFT_COLLECTIVE_MISMATCH);
-    return slot->total == bytes;
+    return total == bytes;
+}
+
+/* This is no round of the board, so both ranks must take it: the conditions hold on both or on neither. */
+WEFT_INLINE bool meet_in_pair(weft_team *team, int64_t choice, const weft_quick_operands *o, int *error)
+{
+    weft_board *board = board_of(team, choice);
+    if (!board || board->size != 2 || o->bytes > (int64_t)sizeof(board->pair[0]->data))
+        return false;
+    weft_lock_acquire(&board->lane->lock);
+    team->collectives++;
+    board->pair_turn++;
+    board_pair_cell *own = pair_cell(board, board->position), *other = pair_cell(board, !board->position);
+    weft_copy_small(own->data, o->in, (size_t)o->bytes);
+    own->total = (uint32_t)o->bytes;
+    atomic_store_explicit(&own->turn, board->pair_turn, memory_order_release);
+    await_post(team, board, !board->position, true);
+    if (o->bytes && agrees(other->total, o->bytes, error))
+        o->kernel(o->out, board->position ? other->data : o->in, board->position ? o->in : other->data, o->bytes);
+    board_wake_sleepers(board);
+    weft_lock_release(&board->lane->lock);
+    return true;
 }
 
 bool weft_quick_barrier(weft_team *team)
 {
+    if (meet_in_pair(team, weft_tunables.barrier, &(weft_quick_operands){0}, NULL))
+        return true;
     weft_board *board = begin(team, weft_tunables.barrier, true);
     if (!board)
         return false;
@@ -111,7 +157,7 @@ bool weft_quick_bcast(weft_team *team, int root, char *data, int64_t bytes, int 
         post(board, data, bytes);
     } else {
         const board_slot *slot = await(team, board, root);
-        if (agrees(slot, bytes, error))
+        if (agrees(slot->total, bytes, error))
             weft_copy_small(data, slot->data, (size_t)bytes);
     }
     return end(board, false);
@@ -124,7 +170,7 @@ WEFT_INLINE void fold(weft_team *team, weft_board *board, int count, const weft_
     const char *right = NULL;
     for (int position = count - 1; position >= 0; position--) {
         const board_slot *slot = position == board->position ? NULL : await(team, board, position);
-        const char *part = slot && agrees(slot, o->bytes, error) ? slot->data : o->in;
+        const char *part = slot && agrees(slot->total, o->bytes, error) ? slot->data : o->in;
         if (right)
             o->kernel(position ? sum : o->out, part, right, o->bytes);
         else if (count == 1 && part != o->out)
@@ -135,6 +181,8 @@ WEFT_INLINE void fold(weft_team *team, weft_board *board, int count, const weft_
 
 bool weft_quick_reduce(weft_team *team, int root, const weft_quick_operands *operands, int *error)
 {
+    if (root == WEFT_EVERY_RANK && meet_in_pair(team, weft_tunables.allreduce, operands, error))
+        return true;
     bool posts = root != team->context.rank, folds = !posts || root == WEFT_EVERY_RANK;
     weft_board *board = begin(team, root == WEFT_EVERY_RANK ? weft_tunables.allreduce : weft_tunables.reduce, posts);
     if (!board)
@@ -173,7 +221,7 @@ bool weft_quick_exchange(weft_team *team, bool personal, const char *in, char *o
         weft_copy_small(out + board->position * bytes, in + skip, (size_t)bytes);
     for (int position = 0; position < board->size; position++) {
         const board_slot *slot = position == board->position ? NULL : await(team, board, position);
-        if (slot && agrees(slot, bytes, error))
+        if (slot && agrees(slot->total, bytes, error))
             weft_copy_small(out + position * bytes, slot->data + skip, (size_t)bytes);
     }
     return end(board, true);

@@ -1,5 +1,6 @@
 /* A short way through the smallest blocking collectives: one round on the team's board, with no schedule. It makes the
- * same posts as the general way, so ranks need not agree on which they take. Each returns false, having done
+ * same posts as the general way, so ranks need not agree on which they take; but all must offer it a barrier, and an
+ * allreduce of a predefined type. Each returns false, having done
  * nothing, when it does not apply. They take the lane's lock. */
 #pragma once
 

@@ -3,6 +3,8 @@
 
 enum { SMALLEST_LAP = 16 << 10, SHORT_LAP = 128 << 10, BIG_NODE = 64, BIG_NODE_LAP = 128 << 10 };
 
+enum { SMALL_PAYLOAD = 1536, PAYLOADS_AHEAD = 4 };
+
 /* A packet that waits in the backlog. Eager sends wait there too, as themselves. */
 typedef struct {
     weft_posted place; /* its `where` is WEFT_QUEUED, which a send's never is */
@@ -18,6 +20,7 @@ static void open_link(weft_link *link)
     lane->lap = (uint32_t)weft_clamp(share, SMALLEST_LAP, most);
     lane->short_lap = (uint32_t)weft_min(lane->lap, SHORT_LAP);
     link->endpoint.transport->open(&link->endpoint);
+    weft_endpoint_add_cells(&link->endpoint, (int)weft_clamp(lane->lap / SHORT_LAP, 1, WEFT_RING_CELLS));
 }
 
 void weft_link_refresh(weft_link *link)
@@ -32,15 +35,19 @@ void weft_link_refresh(weft_link *link)
         link->obstacles &= ~WEFT_THROTTLED;
 }
 
-static char *find_room(weft_writer *writer, int64_t length, uint32_t lap)
+static char *find_room(weft_endpoint *endpoint, int64_t length, uint32_t lap)
 {
+    const weft_writer *writer = &endpoint->out;
     if (!weft_writer_has_slot(writer))
         return NULL;
-    return length ? weft_writer_payload(writer, (uint32_t)length, lap) : writer->ring->payload;
+    return length ? weft_endpoint_take_payload(endpoint, (uint32_t)length, lap) : writer->ring->payload;
 }
 
 /* Small messages keep to a part of the area, so as to push less of the application's data out of the cache. */
-static uint32_t lap_for(const weft_lane *lane, int64_t length) { return length > 1024 ? lane->lap : lane->short_lap; }
+static uint32_t lap_for(const weft_lane *lane, int64_t length)
+{
+    return length > SMALL_PAYLOAD ? lane->lap : lane->short_lap;
+}
 
 static void set_stalled(weft_ring *ring, bool stalled)
 {
@@ -52,11 +59,11 @@ static void set_stalled(weft_ring *ring, bool stalled)
 char *weft_link_reserve(weft_link *link, int64_t length)
 {
     weft_writer *writer = &link->endpoint.out;
-    char *payload = find_room(writer, length, lap_for(link->lane, length));
+    char *payload = find_room(&link->endpoint, length, lap_for(link->lane, length));
     if (payload)
         return payload;
     weft_link_refresh(link);
-    payload = find_room(writer, length, lap_for(link->lane, length));
+    payload = find_room(&link->endpoint, length, lap_for(link->lane, length));
     set_stalled(writer->ring, !payload);
     return payload;
 }
@@ -233,7 +240,7 @@ bool weft_send_one_packet(weft_link *link, weft_envelope envelope, const weft_bu
     int64_t bytes = buffer->bytes;
     if (bytes > WEFT_ONE_PACKET_BYTES || bytes > weft_tunables.eager_limit)
         return false;
-    char *payload = weft_writer_payload(writer, (uint32_t)bytes, lap_for(link->lane, bytes));
+    char *payload = weft_endpoint_take_payload(&link->endpoint, (uint32_t)bytes, lap_for(link->lane, bytes));
     if (!payload)
         return false;
     weft_pack_shared(buffer, 0, bytes, payload);
@@ -243,5 +250,8 @@ bool weft_send_one_packet(weft_link *link, weft_envelope envelope, const weft_bu
     packet->flags = 0;
     packet->words[WORD_BYTES] = (uint64_t)bytes;
     weft_endpoint_commit(&link->endpoint, packet);
+    if (!(writer->taken & WEFT_CELL) && bytes <= SMALL_PAYLOAD) /* it is one of a burst: fetch a later one's lines */
+        for (int64_t at = 0; at < bytes; at += WEFT_LINE)
+            weft_prefetch_write(weft_offset(payload, PAYLOADS_AHEAD * weft_ring_footprint((uint32_t)bytes) + at));
     return true;
 }

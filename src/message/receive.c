@@ -113,8 +113,7 @@ WEFT_INLINE void on_envelope(weft_link *link, const weft_packet *packet, const c
 
 static bool on_other(weft_link *link, const weft_packet *packet)
 {
-    weft_reader *reader = &link->endpoint.in;
-    const char *payload = weft_reader_payload(reader, packet);
+    const char *payload = weft_endpoint_payload(&link->endpoint, packet);
     if (packet->kind <= WEFT_PACKET_OFFER)
         on_envelope(link, packet, payload);
     else if (packet->kind == WEFT_PACKET_MORE)
@@ -122,7 +121,7 @@ static bool on_other(weft_link *link, const weft_packet *packet)
     else if (!link->lane->engine->handlers[packet->kind](link, packet, payload))
         return false;
     if (packet->length)
-        weft_reader_free_payload(reader, packet);
+        weft_endpoint_free_payload(&link->endpoint, packet);
     return true;
 }
 
@@ -160,8 +159,8 @@ bool weft_receive_one_packet(weft_link *link, const weft_buffer *buffer, weft_st
     } else {
         if (packet->kind != WEFT_PACKET_EAGER || packet->flags || packet->words[WORD_BYTES] != packet->length)
             return false;
-        weft_unpack(buffer, 0, status->bytes, weft_reader_payload(reader, packet));
-        weft_reader_free_payload(reader, packet);
+        weft_unpack(buffer, 0, status->bytes, weft_endpoint_payload(&link->endpoint, packet));
+        weft_endpoint_free_payload(&link->endpoint, packet);
     }
     link->envelopes_seen++;
     weft_reader_advance(reader);

@@ -16,6 +16,8 @@ enum {
     REPORT_AFTER = 200 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 500 * WEFT_MILLISECOND,
     TESTS_PER_NUDGE = 256,
+    SMALLEST_BURST = 8,
+    LONGEST_GATHERING = 40, /* turns */
 };
 
 void weft_wait_configure(weft_engine *engine)
@@ -206,9 +208,23 @@ WEFT_NOINLINE static void idle(weft_wait *wait)
     }
 }
 
+/* A reader that keeps up with a burst takes each line back from the writer just before it is written. So while the
+ * caller needs many more messages anyway, it lets some gather between polls. */
+static void let_burst_gather(const weft_wait *wait)
+{
+    const weft_lane *lane = wait->lane;
+    int64_t expected = weft_min(wait->followers, lane->matcher.posted_count);
+    if (expected < SMALLEST_BURST || !lane->quick_turns || !weft_list_empty(&lane->tasks))
+        return;
+    for (int64_t turn = 0; turn < weft_min(expected, LONGEST_GATHERING); turn++)
+        weft_relax();
+}
+
 void weft_wait_step(weft_wait *wait)
 {
     weft_lane *lane = wait->lane;
+    if (wait->followers && wait->present)
+        let_burst_gather(wait);
     if (!wait->present) {
         wait->present = true;
         add_presence(wait, 1);
@@ -238,9 +254,10 @@ weft_wait weft_wait_for(const weft_request *request)
     };
 }
 
-void weft_request_wait_slowly(weft_request *request)
+void weft_request_wait_slowly(weft_request *request, int followers)
 {
     weft_wait wait = weft_wait_for(request);
+    wait.followers = followers;
     do
         weft_wait_step(&wait);
     while (!weft_request_done(request));

@@ -11,6 +11,7 @@ typedef struct weft_wait {
     const weft_envelope *pattern; /* the message that is awaited */
     bool sending;
     bool other_lanes; /* poll them at every step, not just now and then */
+    int followers;    /* requests that the caller will wait for next */
     weft_task *task;  /* work that is not in the lane's list, whose peers may need a nudge */
 
     bool present, armed, reported;
@@ -40,12 +41,12 @@ void weft_wait_end(weft_wait *wait);
 
 /* A wait that describes REQUEST. */
 weft_wait weft_wait_for(const weft_request *request);
-void weft_request_wait_slowly(weft_request *request);
+void weft_request_wait_slowly(weft_request *request, int followers);
 
 WEFT_INLINE void weft_request_wait(weft_request *request)
 {
     if (!weft_request_done(request))
-        weft_request_wait_slowly(request);
+        weft_request_wait_slowly(request, 0);
 }
 
 /* One poll for a call that does not block. A long run of vain ones is treated as the wait that it is. */

@@ -27,8 +27,9 @@ WEFT_COLD int weft_failure_raise(weft_failure *failure, int code);
 bool weft_mpi_finish_slowly(weft_request *request, bool keep, weft_status *status, weft_failure *failure);
 
 /* Waits for an active request and gives its status. Unless KEEP, it then frees or deactivates it.
- * Returns whether the handle is now null. */
-WEFT_INLINE bool weft_mpi_finish(weft_request *request, bool keep, weft_status *status, weft_failure *failure)
+ * FOLLOWERS more will be finished next. Returns whether the handle is now null. */
+WEFT_INLINE bool weft_mpi_finish(weft_request *request, bool keep, int followers, weft_status *status,
+                                 weft_failure *failure)
 {
     weft_lane *lane = request->lane;
     if (!lane) {
@@ -36,7 +37,8 @@ WEFT_INLINE bool weft_mpi_finish(weft_request *request, bool keep, weft_status *
         return !keep;
     }
     weft_lock_acquire(&lane->lock);
-    weft_request_wait(request);
+    if (!weft_request_done(request))
+        weft_request_wait_slowly(request, followers);
     if (WEFT_UNLIKELY(keep || !weft_request_is_plain(request))) {
         weft_status result; /* keeps *STATUS in registers on the other path */
         bool freed = weft_mpi_finish_slowly(request, keep, &result, failure);

@@ -2,7 +2,8 @@
  *
  * A packet is one cache line that carries its own flag, so a short message costs one crossing. A longer payload
  * lies in a circular area beside the slots. The writer may wrap around early, which keeps the memory that it
- * touches small. It reads the reader's counters only when the copies that it holds say that the ring is full. */
+ * touches small. It reads the reader's counters only when the copies that it holds say that the ring is full.
+ * A payload may also lie in a cell; see transport.h. */
 #pragma once
 
 #include "base/compiler.h"
@@ -12,6 +13,7 @@ enum {
     WEFT_RING_BYTES = 1 << 20,
     WEFT_INLINE_BYTES = 48, /* data that fit in a packet */
     WEFT_PACKET_WORDS = 5,
+    WEFT_RING_CELLS = 4,
     WEFT_PAYLOAD_LIMIT = 60 << 10, /* of one packet */
 };
 
@@ -47,6 +49,7 @@ typedef struct {
     uint32_t may_park;                                    /* the reader may stop polling an idle ring */
     uint64_t next_arrival;
     _Alignas(WEFT_APART) weft_packet slots[WEFT_RING_SLOTS];
+    char cells[WEFT_RING_CELLS][WEFT_PAYLOAD_LIMIT + 9 * WEFT_LINE]; /* padded, to start in different cache sets */
     char payload[WEFT_RING_BYTES];
 } weft_ring;
 
@@ -54,6 +57,7 @@ typedef struct {
     weft_ring *ring;
     uint32_t written, slot_limit;
     uint32_t position, bytes_read;
+    uint32_t taken; /* the position of the payload last taken */
 } weft_writer;
 
 typedef struct {
@@ -99,6 +103,7 @@ WEFT_INLINE char *weft_writer_payload(weft_writer *writer, uint32_t length, uint
     if (end - writer->bytes_read > WEFT_RING_BYTES && writer->bytes_read != writer->position)
         return NULL;
     writer->position = end;
+    writer->taken = position;
     return writer->ring->payload + position % WEFT_RING_BYTES;
 }
 
@@ -109,7 +114,7 @@ WEFT_INLINE weft_packet *weft_writer_begin(const weft_writer *writer, uint8_t ki
     weft_packet *packet = weft_writer_slot(writer);
     packet->kind = kind;
     packet->length = (uint16_t)length;
-    packet->position = writer->position - weft_ring_footprint(length);
+    packet->position = writer->taken;
     return packet;
 }
 

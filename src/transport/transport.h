@@ -13,6 +13,8 @@ typedef struct weft_endpoint {
     /* While this word is zero, the peer is polling and needs no call of written() or drained(). */
     const _Atomic uint32_t *attention;
     weft_reader in;
+    int cell_count;
+    uint8_t cells[2 * WEFT_RING_CELLS]; /* that this end holds, the latest last */
     const struct weft_transport *transport;
     const weft_job *job;
     int peer, lane;
@@ -41,6 +43,42 @@ typedef struct weft_transport {
     bool (*copy)(weft_endpoint *endpoint, bool write, const struct iovec *local, int local_count,
                  const struct iovec *remote, int remote_count);
 } weft_transport;
+
+/* A cell is room for one payload, which belongs to whichever end read it last. Its lines are then in that end's cache,
+ * so in an exchange or a reply they cross between the cores once and not twice. Each ring brings some, and an end
+ * that holds none uses the ring's circular area. A cell's name is odd, and stands in place of a position. */
+enum { WEFT_CELL = 1, WEFT_CELL_OF_READER = 2, WEFT_CELL_INDEX = 4 };
+
+static inline void weft_endpoint_add_cells(weft_endpoint *endpoint, int count)
+{
+    for (int index = 0; index < count; index++)
+        endpoint->cells[endpoint->cell_count++] = (uint8_t)(WEFT_CELL + index * WEFT_CELL_INDEX);
+}
+
+/* Takes room for the next packet's payload; otherwise as weft_writer_payload(). */
+WEFT_INLINE char *weft_endpoint_take_payload(weft_endpoint *endpoint, uint32_t length, uint32_t lap)
+{
+    if (!endpoint->cell_count)
+        return weft_writer_payload(&endpoint->out, length, lap);
+    uint32_t cell = endpoint->out.taken = endpoint->cells[--endpoint->cell_count];
+    return (cell & WEFT_CELL_OF_READER ? endpoint->in.ring : endpoint->out.ring)->cells[cell / WEFT_CELL_INDEX];
+}
+
+WEFT_INLINE const char *weft_endpoint_payload(const weft_endpoint *endpoint, const weft_packet *packet)
+{
+    uint32_t cell = packet->position;
+    if (!(cell & WEFT_CELL) || !packet->length)
+        return weft_reader_payload(&endpoint->in, packet);
+    return (cell & WEFT_CELL_OF_READER ? endpoint->out.ring : endpoint->in.ring)->cells[cell / WEFT_CELL_INDEX];
+}
+
+WEFT_INLINE void weft_endpoint_free_payload(weft_endpoint *endpoint, const weft_packet *packet)
+{
+    if (packet->position & WEFT_CELL)
+        endpoint->cells[endpoint->cell_count++] = (uint8_t)(packet->position ^ WEFT_CELL_OF_READER);
+    else
+        weft_reader_free_payload(&endpoint->in, packet);
+}
 
 WEFT_INLINE bool weft_endpoint_needs_attention(const weft_endpoint *endpoint)
 {

@@ -329,6 +329,7 @@ int main(int argc, char **argv)
         MPI_Comm_split(WORLD, rank < most, most % 3 ? rank : rank * 7 % size, &comm);
         MPI_Comm_rank(comm, &me);
         MPI_Comm_size(comm, &ranks);
+        form = most % 3;
         test_same_bits(); /* a new communicator's first call must agree with its later ones */
         for (int i = 0; i < 12 * repeats; i++)
             test_one(i % 12);
