@@ -33,10 +33,22 @@ void weft_plan_hold(weft_schedule *schedule, weft_layout *layout)
     weft_plan_adopt(schedule, layout);
 }
 
+static void keep_numbers(weft_schedule *schedule, weft_numbers *numbers)
+{
+    size_t bytes = (size_t)schedule->team->context.size * (numbers->wide ? sizeof(int64_t) : sizeof(int32_t));
+    if (numbers->values)
+        numbers->values = memcpy(weft_plan_scratch(schedule, (int64_t)bytes), numbers->values, bytes);
+}
+
 const weft_blocks *weft_plan_keep_blocks(weft_schedule *schedule, const weft_blocks *blocks)
 {
     weft_plan_hold(schedule, blocks->layout);
-    return memcpy(weft_plan_scratch(schedule, sizeof *blocks), blocks, sizeof *blocks);
+    weft_blocks *kept = memcpy(weft_plan_scratch(schedule, sizeof *blocks), blocks, sizeof *blocks);
+    if (schedule->form != WEFT_BLOCKING) { /* mpi4py, for one, frees its arrays as soon as the call returns */
+        keep_numbers(schedule, &kept->counts);
+        keep_numbers(schedule, &kept->displacements);
+    }
+    return kept;
 }
 
 WEFT_NOINLINE static void grow(weft_schedule *schedule)

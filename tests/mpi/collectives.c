@@ -99,6 +99,7 @@ static void test_gather(int root, int even, int in_place)
     if (in_place && gets)
         fill(&all, me, me, 0);
     const void *in = in_place && gets ? MPI_IN_PLACE : one.data;
+    lend(counts, ranks);
     if (root < 0 && even)
         CALL(Allgather, allgather, in, counts[me], one.type, all.data, counts[0], all.type);
     else if (root < 0)
@@ -122,6 +123,7 @@ static void test_scatter(int root, int even, int in_place)
     for (int i = 0; me == root && i < ranks; i++)
         fill(&all, i, root, i);
     void *out = in_place && me == root ? MPI_IN_PLACE : one.data;
+    lend(counts, ranks);
     if (even)
         CALL(Scatter, scatter, all.data, counts[0], all.type, out, counts[me], one.type, root);
     else
@@ -143,6 +145,7 @@ static void test_alltoall(int even, int in_place)
     for (int i = 0; i < ranks; i++)
         fill(in_place ? &to : &from, i, me, i);
     const void *in = in_place ? MPI_IN_PLACE : from.data;
+    lend(counts, ranks);
     if (even)
         CALL(Alltoall, alltoall, in, count, from.type, to.data, count, to.type);
     else if (by_types)
@@ -232,6 +235,7 @@ static void test_reduce_scatter(int even, int in_place)
     for (int i = 0; i < ranks; total += counts[i++])
         first = i == me ? total : first;
     reduction r = new_reduction(total, in_place);
+    lend(counts, ranks);
     if (even)
         CALL(Reduce_scatter_block, reduce_scatter_block, r.source, r.out, counts[0], r.type, r.op);
     else
