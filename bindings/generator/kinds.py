@@ -37,7 +37,7 @@ INTEGER_CHECKS = {
     "count": ("{} < 0", "COUNT", "it must not be negative"),
     "size": ("{} < 0", "ARG", "it must not be negative"),
     "tag": ("{} < 0", "TAG", "it must not be negative"),
-    "anytag": ("{0} < 0 && {0} != MPI_ANY_TAG", "TAG", "it must be MPI_ANY_TAG or not negative"),
+    "anytag": ("WEFT_UNLIKELY({0} < 0) && {0} != MPI_ANY_TAG", "TAG", "it must be MPI_ANY_TAG or not negative"),
 }
 RANK_CHECKS = {"dest": "RANK", "source": "RANK", "root": "ROOT", "target": "RANK"}
 
@@ -263,7 +263,7 @@ class Translator:
             parts[1].checks.insert(1, f"if ({nothing}) {names[1]}_ = &weft_type_BYTE;")
         checks = [check for part in parts for check in part.checks]
         if p.kind == "data":
-            missing = f"(uintptr_t){base} <= 1 && weft_c_is_missing({base}, {names[0]}, {names[1]}_)"
+            missing = f"WEFT_UNLIKELY((uintptr_t){base} <= 1) && weft_c_is_missing({base}, {names[0]}, {names[1]}_)"
             checks.append(
                 self.reject(missing, "WEFT_ERR_BUFFER", f'"{base} is %s"', f'{base} ? "MPI_IN_PLACE" : "NULL"')
             )

@@ -47,7 +47,7 @@ WEFT_INLINE bool weft_is_dest(const weft_comm *comm, int rank)
 }
 WEFT_INLINE bool weft_is_source(const weft_comm *comm, int rank)
 {
-    return weft_is_dest(comm, rank) || rank == WEFT_ANY_SOURCE;
+    return WEFT_LIKELY(weft_is_peer(comm, rank)) || rank == WEFT_PROC_NULL || rank == WEFT_ANY_SOURCE;
 }
 
 WEFT_INLINE bool weft_is_root(const weft_comm *comm, int rank)
