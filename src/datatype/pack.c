@@ -24,9 +24,17 @@ static void move_strided(char *to, int64_t to_stride, const char *from, int64_t 
         return;
         FIXED(1)
         FIXED(2)
-        FIXED(4) FIXED(8) FIXED(12) FIXED(16) FIXED(24) FIXED(32) FIXED(64)
+        FIXED(4)
+        FIXED(8)
+        FIXED(12)
+        FIXED(16)
+        FIXED(24)
+        FIXED(32)
+        FIXED(64)
 #undef FIXED
-            default : for (int64_t i = 0; i < count; i++) weft_copy(to + i * to_stride, from + i * from_stride, size);
+    default:
+        for (int64_t i = 0; i < count; i++)
+            weft_copy(to + i * to_stride, from + i * from_stride, size);
     }
 }
 

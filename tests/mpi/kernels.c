@@ -80,13 +80,22 @@ static uint64_t state;
 
 #define ALL(INTEGER, FLOATING, LOCATED) \
     INTEGER(MPI_INT8_T, int8_t) \
-    INTEGER(MPI_UINT8_T, uint8_t) INTEGER(MPI_SHORT, short) INTEGER(MPI_UNSIGNED_SHORT, unsigned short) \
-        INTEGER(MPI_INT, int) INTEGER(MPI_UNSIGNED, unsigned) INTEGER(MPI_LONG, long) \
-            INTEGER(MPI_UNSIGNED_LONG, unsigned long) FLOATING(MPI_FLOAT, float, MPI_C_FLOAT_COMPLEX) \
-                FLOATING(MPI_DOUBLE, double, MPI_C_DOUBLE_COMPLEX) \
-                    FLOATING(MPI_LONG_DOUBLE, long double, MPI_C_LONG_DOUBLE_COMPLEX) LOCATED(MPI_FLOAT_INT, float) \
-                        LOCATED(MPI_DOUBLE_INT, double) LOCATED(MPI_LONG_DOUBLE_INT, long double) \
-                            LOCATED(MPI_SHORT_INT, short) LOCATED(MPI_2INT, int) LOCATED(MPI_LONG_INT, long)
+    INTEGER(MPI_UINT8_T, uint8_t) \
+    INTEGER(MPI_SHORT, short) \
+    INTEGER(MPI_UNSIGNED_SHORT, unsigned short) \
+    INTEGER(MPI_INT, int) \
+    INTEGER(MPI_UNSIGNED, unsigned) \
+    INTEGER(MPI_LONG, long) \
+    INTEGER(MPI_UNSIGNED_LONG, unsigned long) \
+    FLOATING(MPI_FLOAT, float, MPI_C_FLOAT_COMPLEX) \
+    FLOATING(MPI_DOUBLE, double, MPI_C_DOUBLE_COMPLEX) \
+    FLOATING(MPI_LONG_DOUBLE, long double, MPI_C_LONG_DOUBLE_COMPLEX) \
+    LOCATED(MPI_FLOAT_INT, float) \
+    LOCATED(MPI_DOUBLE_INT, double) \
+    LOCATED(MPI_LONG_DOUBLE_INT, long double) \
+    LOCATED(MPI_SHORT_INT, short) \
+    LOCATED(MPI_2INT, int) \
+    LOCATED(MPI_LONG_INT, long)
 
 ALL(INTEGER, FLOATING, LOCATED)
 
