@@ -72,18 +72,18 @@ static void look_at_lanes(helper *h, bool called)
     h->tick = progressed ? SHORTEST_TICK : weft_min(2 * h->tick, LONGEST_TICK);
 }
 
-/* Spares the senders their fences once this process has stopped sleeping. Returns whether to try again later. */
+/* Spares the senders their fences once this process has stopped sleeping. Returns whether they still fence. */
 static bool withdraw_may_sleep(weft_engine *engine)
 {
     _Atomic uint32_t *may_sleep = &engine->job->self->may_sleep;
     if (engine->always_fence || !atomic_load(may_sleep))
         return false;
     pthread_mutex_lock(&engine->mutex);
-    bool awake = !engine->sleepers, for_long = weft_clock() - engine->last_sleep > AWAKE_FOR;
-    if (awake && for_long)
+    bool awake_for_long = !engine->sleepers && weft_clock() - engine->last_sleep > AWAKE_FOR;
+    if (awake_for_long)
         atomic_store(may_sleep, 0);
     pthread_mutex_unlock(&engine->mutex);
-    return awake && !for_long;
+    return !awake_for_long;
 }
 
 static bool any_lane_has_tasks(const weft_engine *engine)
@@ -100,13 +100,15 @@ static int64_t next_timeout(helper *h)
 {
     weft_engine *engine = h->engine;
     bool had_reason = atomic_exchange(&engine->helper_has_reason, false);
-    if (withdraw_may_sleep(engine) || had_reason || any_lane_has_tasks(engine))
+    bool senders_fence = withdraw_may_sleep(engine);
+    if (had_reason || any_lane_has_tasks(engine))
         return h->tick;
     atomic_store(&engine->helper_ticking, false);
     if (atomic_load(&engine->helper_has_reason))
         return h->tick;
     h->tick = SHORTEST_TICK / 2;
-    return WEFT_SECOND; /* covers a start of ticking that comes just before the sleep */
+    /* The second covers a start of ticking that comes just before the sleep. */
+    return senders_fence ? 2 * AWAKE_FOR : WEFT_SECOND;
 }
 
 /* The helper may use any of the job's CPUs. A short time slice lets it preempt a computing thread when called. */

@@ -80,6 +80,7 @@ static void arm(weft_wait *wait)
         if (!atomic_load_explicit(&self->may_sleep, memory_order_relaxed)) {
             atomic_store(&self->may_sleep, 1);
             weft_heavy_fence(WEFT_FENCE_MACHINE); /* pairs with weft_endpoint_needs_attention() */
+            weft_helper_keep_watch(engine); /* it withdraws `may_sleep`; told now, so as not to delay the waking */
         }
         pthread_mutex_unlock(&engine->mutex);
     }
@@ -102,8 +103,6 @@ WEFT_NOINLINE static void disarm(weft_wait *wait)
         atomic_store(&self->report.blocked_since, 0);
     wait->reported = false;
     pthread_mutex_unlock(&engine->mutex);
-    if (!engine->always_fence)
-        weft_helper_keep_watch(engine); /* it withdraws `may_sleep` when sleeping has stopped */
 }
 
 void weft_wait_restart(weft_wait *wait)
