@@ -109,9 +109,12 @@ int weft_mpi_type_set_name(weft_type *type, const char *name)
 int weft_mpi_type_get_name(weft_type *type, char *name, int *length)
 {
     const char *text = type ? type->name : "MPI_DATATYPE_NULL";
-    /* The two are one handle, and the shorter is the standard's first name for it. */
-    bool synonym = type == &weft_type_C_FLOAT_COMPLEX && strcmp(text, "MPI_C_FLOAT_COMPLEX") == 0;
-    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, synonym ? "MPI_C_COMPLEX" : text);
+    /* A handle with two names gives the one that the standard lists first. */
+    if (type == &weft_type_C_FLOAT_COMPLEX && strcmp(text, "MPI_C_FLOAT_COMPLEX") == 0)
+        text = "MPI_C_COMPLEX";
+    if (type == &weft_type_LONG_LONG && strcmp(text, "MPI_LONG_LONG") == 0)
+        text = "MPI_LONG_LONG_INT";
+    *length = weft_copy_text(name, WEFT_MAX_OBJECT_NAME, text);
     return WEFT_SUCCESS;
 }
 

@@ -74,6 +74,8 @@ static void distributed_array(void)
     CHECK(strcmp(name, "pairs") == 0 && bytes == 5);
     MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &bytes);
     CHECK(strcmp(name, "MPI_C_COMPLEX") == 0);
+    MPI_Type_get_name(MPI_LONG_LONG, name, &bytes);
+    CHECK(strcmp(name, "MPI_LONG_LONG_INT") == 0);
     MPI_Type_free(&type);
 }
 
