@@ -36,7 +36,7 @@ void weft_piece_store_result(const weft_rma_piece *piece, const char *fetched)
         memcpy(piece->result, fetched, 2);
         memcpy(piece->result + 2, fetched + 4, 4);
     } else {
-        weft_copy(piece->result, fetched, weft_record_bytes(&piece->record));
+        memcpy(piece->result, fetched, (size_t)weft_record_bytes(&piece->record));
     }
 }
 

@@ -82,7 +82,7 @@ static void post_send(worker *w, message *m, int index)
     else
         (m->synchronous ? MPI_Issend : MPI_Isend)(m->out, m->words, type_for(m->stride_out), m->to, m->tag, w->comm,
                                                   &m->send);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): finish() frees the buffers */
 
 static void finish(worker *w, message *m, int index)
 {

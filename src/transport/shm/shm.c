@@ -140,6 +140,6 @@ void weft_shm_accept(const weft_job *job, int lane, weft_endpoint *(*find)(void 
         weft_endpoint *endpoint = find(owner, (int)peer);
         if (!endpoint->in.ring)
             weft_reader_init(&endpoint->in, map_ring(&job->node, arrival - peer));
-        arrival = endpoint->in.ring->next_arrival;
+        arrival = endpoint->in.ring->next_arrival; /* NOLINT(clang-analyzer-core.NullDereference): mapped above */
     }
 }
