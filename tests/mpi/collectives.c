@@ -15,7 +15,7 @@ static MPI_Op compose;
 
 static word value(int from, int to, int at)
 {
-    return (word)(salt + from * 1000003 + to * 10007) + (word)at * 2654435761U;
+    return (word)salt + (word)from * 1000003 + (word)to * 10007 + (word)at * 2654435761U;
 }
 
 static int draw_count(int blocks)
