@@ -168,6 +168,7 @@ static bool advance(weft_task *task)
 static void nudge(weft_task *task)
 {
     weft_rma_queue *queue = WEFT_CONTAINER(task, weft_rma_queue, task);
+    queue->vain_polls = POLLS_PER_LOOK - 1; /* a wait that sleeps polls too seldom to count on */
     queue->link->endpoint.transport->nudge(&queue->link->endpoint, queue->stalled);
 }
 

@@ -22,6 +22,10 @@ weft_mpi_test(protocols AS threads.one_lane RANKS 2 ARGS 40 ENV THREADS=1 WEFT_L
 weft_mpi_test(progress RANKS 2 5)
 weft_mpi_test(progress AS no_copy RANKS 2 ENV DENY=copy)
 weft_mpi_test(progress AS no_membarrier RANKS 2 ENV DENY=membarrier)
+# The origin sleeps at once, beside a stopped target that still seems to be polling.
+add_test(NAME progress.sleepy_origin.2 COMMAND ${bin}/mpiexec --timeout 30
+    -n 1 env WEFT_WAIT=spin WEFT_SLEEP_AFTER=0 $<TARGET_FILE:test_progress> :
+    -n 1 env WEFT_WAIT=spin WEFT_SLEEP_AFTER=10000000 $<TARGET_FILE:test_progress>)
 weft_mpi_test(progress AS nodes RANKS 6 ENV WEFT_RANKS_PER_NODE=2)
 weft_mpi_test(progress AS messages RANKS 5 ENV WEFT_BARRIER=dissemination WEFT_ALLREDUCE=rabenseifner WEFT_RADIX=2)
 
