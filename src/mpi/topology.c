@@ -150,6 +150,13 @@ static int check_neighbours(const char *name, const int *ranks, int count, int s
     return check_ranks(name, ranks, weft_min(count, 0), size);
 }
 
+static int check_weights(const char *name, const int *weights, int64_t count)
+{
+    if (count && !weights)
+        return WEFT_FAIL(WEFT_ERR_ARG, "%s is NULL; a graph without weights takes MPI_UNWEIGHTED", name);
+    return WEFT_SUCCESS;
+}
+
 int weft_mpi_dist_graph_create_adjacent(weft_comm *parent, int in_degree, const int *sources, const int *source_weights,
                                         int out_degree, const int *destinations, const int *destination_weights,
                                         weft_info *info, int reorder, weft_comm **comm)
@@ -158,6 +165,8 @@ int weft_mpi_dist_graph_create_adjacent(weft_comm *parent, int in_degree, const 
     WEFT_TRY(weft_comm_require(parent, false));
     WEFT_TRY(check_neighbours("sources", sources, in_degree, weft_comm_size(parent)));
     WEFT_TRY(check_neighbours("destinations", destinations, out_degree, weft_comm_size(parent)));
+    WEFT_TRY(check_weights("sourceweights", source_weights, in_degree));
+    WEFT_TRY(check_weights("destweights", destination_weights, out_degree));
     WEFT_TRY(weft_mpi_comm_split(parent, 0, 0, comm));
     weft_comm_take_hints(*comm, info);
     weft_topology *graph = (*comm)->topology =
@@ -238,6 +247,7 @@ int weft_mpi_dist_graph_create(weft_comm *parent, int n, const int *sources, con
         if (degrees[i] < 0)
             return WEFT_FAIL(WEFT_ERR_ARG, "degrees[%d] is %d; it must not be negative", i, degrees[i]);
     WEFT_TRY(check_ranks("destinations", destinations, edges, weft_comm_size(parent)));
+    WEFT_TRY(check_weights("weights", weights, edges));
     edge_end *ends = deliver_ends(parent, n, sources, degrees, destinations, weights, &count);
     int *lists = WEFT_NEW_ARRAY(int, 4 * count), degree[2] = {0, 0};
     int *ranks[2] = {lists, lists + count}, *weights_of[2] = {lists + 2 * count, lists + 3 * count};

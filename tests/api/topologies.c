@@ -122,6 +122,11 @@ static void check_ring(MPI_Comm graph)
 static void distributed_graphs(void)
 {
     MPI_Comm graph;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    CHECK_ERROR(MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, NULL, 1, &next, &next, MPI_INFO_NULL, 0, &graph),
+                MPI_ERR_ARG);
+    CHECK_ERROR(MPI_Dist_graph_create(WORLD, 1, &rank, (int[]){1}, &next, NULL, MPI_INFO_NULL, 0, &graph), MPI_ERR_ARG);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, (int[]){previous + 10}, 1, &next, (int[]){rank + 10},
                                    MPI_INFO_NULL, 0, &graph);
     check_ring(graph);
